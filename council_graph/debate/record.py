@@ -1,0 +1,186 @@
+"""Everything known about a debate so far. The graph's private state is the JSON form of `Debate`."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from council_graph.debate.members import Member
+from council_graph.debate.modes import Mode, Step
+from council_graph.debate.result import (
+    OTHER,
+    Brief,
+    Followup,
+    MinorityReport,
+    Option,
+    Revisit,
+    Turn,
+    Verdict,
+)
+
+QUESTION = "question"
+
+
+class Source(BaseModel):
+    id: str
+    name: str
+    text: str
+    url: str | None = None
+    date: str | None = None
+
+
+class Earlier(BaseModel):
+    """The debate that a revisit starts from."""
+
+    link: Revisit
+    would_overturn: str | None
+    final_turns: list[Turn]
+
+
+class Plan(BaseModel):
+    """The settings that shape a debate, frozen at intake so that a resumed run stays the same debate."""
+
+    run_id: str
+    created: str
+    question: str
+    mode: Mode
+    depth: str
+    # The members who sit when `named`, else those whom routing may choose.
+    members: list[Member]
+    named: bool
+    agents: int | None
+    options: list[str]
+    research: bool
+    lightweight: bool
+    short: bool
+    max_rounds: int
+    fixed_rounds: bool
+    convergence: float
+    seed: int
+    # Labels only, by member id, "moderator" and "" for everyone else.
+    models: dict[str, str]
+    earlier: Earlier | None = None
+
+    def model_of(self, member_id: str) -> str:
+        return self.models.get(member_id, self.models[""])
+
+
+class Agenda(BaseModel):
+    domain: str
+    topic: str
+    concerns: list[str]
+    options: list[Option]
+    proposal: str | None
+    category: str | None
+    cast: list[Member]
+
+
+class Sitting(BaseModel):
+    """One run of one step."""
+
+    step: str
+    round: int
+    turn_ids: dict[str, str]
+    challenger: str | None = None
+
+
+class Call(BaseModel):
+    model: str
+    input_tokens: int | None
+    output_tokens: int | None
+    cached_tokens: int | None
+    estimated_input: int
+    estimated_output: int
+
+
+class Notice(BaseModel):
+    text: str
+    # A gap is something the verdict had to do without, and makes the run partial.
+    gap: bool = False
+
+
+class Ruling(BaseModel):
+    finding: str
+    status: Literal["upheld", "refuted", "merged"]
+    reason: str | None
+    merged_into: str | None
+
+
+class Judgement(BaseModel):
+    verdict: Verdict
+    rulings: list[Ruling]
+    stands: bool | None
+    what_changed: str | None
+
+
+class Search(BaseModel):
+    query: str
+    pages: list[Source]
+
+
+class Inquiry(BaseModel):
+    """A follow-up that awaits its answer."""
+
+    id: str
+    member: str
+    question: str
+
+
+class Debate(BaseModel):
+    plan: Plan
+    sources: list[Source] = []
+    queries: list[str] = []
+    searches: list[Search] = []
+    web_sources: list[Source] = []
+    brief: Brief | None = None
+    agenda: Agenda | None = None
+    seats: list[Member] = []
+    sittings: list[Sitting] = []
+    turns: list[Turn] = []
+    stop: Literal["settled", "capped", "budget"] | None = None
+    judgement: Judgement | None = None
+    minority_reports: list[MinorityReport] = []
+    calls: list[Call] = []
+    notices: list[Notice] = []
+    inquiry: Inquiry | None = None
+    followups: list[Followup] = []
+    # How often the run failed and was resumed; it keeps the host's request ids fresh.
+    restarts: int = 0
+
+    @property
+    def documents(self) -> list[Source]:
+        return [*self.sources, *self.web_sources]
+
+    @property
+    def quotable(self) -> list[Source]:
+        return [*self.documents, Source(id=QUESTION, name="the question", text=self.plan.question)]
+
+    @property
+    def stances(self) -> list[str]:
+        return [*(option.id for option in self.agenda.options), OTHER] if self.agenda else []
+
+    @property
+    def proposal(self) -> str | None:
+        synthesis = next((turn.proposal for turn in reversed(self.turns) if turn.proposal), None)
+        return synthesis or (self.agenda.proposal if self.agenda else None)
+
+    def seat(self, member_id: str) -> Member:
+        return next(seat for seat in self.seats if seat.id == member_id)
+
+    def step_of(self, held: Sitting | Turn) -> Step:
+        return self.plan.mode.step(held.step)
+
+    def turns_in(self, sitting: Sitting) -> list[Turn]:
+        """In seat order, whatever order they arrived in."""
+        by_id = {turn.id: turn for turn in self.turns}
+        return [by_id[turn_id] for turn_id in sitting.turn_ids.values() if turn_id in by_id]
+
+    def transcript(self) -> list[Turn]:
+        return [turn for sitting in self.sittings for turn in self.turns_in(sitting)]
+
+    def spoken(self) -> list[Turn]:
+        return [turn for turn in self.transcript() if turn.status == "ok"]
+
+    def history(self, member_id: str) -> list[Turn]:
+        """A member's own turns, starting from its last position in the debate being revisited."""
+        before = self.plan.earlier.final_turns if self.plan.earlier else []
+        return [turn for turn in (*before, *self.spoken()) if turn.member == member_id]

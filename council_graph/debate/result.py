@@ -1,0 +1,277 @@
+"""What a debate returns. `--json` prints a `Result`, and stored runs keep one."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+OTHER = "OTHER"
+NOTABLE_DROP = 3
+
+Severity = Literal["critical", "major", "minor"]
+Status = Literal["complete", "partial", "waiting", "failed"]
+StopReason = Literal["consensus", "stable_disagreement", "max_rounds", "budget", "rounds_done"]
+
+
+class Option(BaseModel):
+    id: str
+    label: str
+
+
+class Seat(BaseModel):
+    id: str
+    name: str
+    role: str
+    background: str
+    model: str
+    emoji: str
+    fictional: bool
+
+
+class SourceRef(BaseModel):
+    id: str
+    name: str
+    url: str | None = None
+
+
+class Evidence(BaseModel):
+    claim: str
+    source: str | None
+    quote: str | None
+    check: Literal["quoted", "not_found", "unverified"]
+    # Where a checked quote stands: "plan.md:12", a link, or "the question".
+    location: str | None = None
+
+
+class BriefFinding(BaseModel):
+    text: str
+    source: str
+    date: str | None = None
+
+
+class Brief(BaseModel):
+    findings: list[BriefFinding]
+    contested: list[str]
+    unknown: list[str]
+    queries: list[str] = []
+
+
+class RaisedFinding(BaseModel):
+    text: str
+    severity: Severity
+    evidence: list[Evidence] = []
+
+
+class Turn(BaseModel):
+    id: str
+    member: str
+    round: int
+    step: str
+    title: str
+    status: Literal["ok", "no_response"]
+    stance: str | None = None
+    confidence: int | None = None
+    crux: str | None = None
+    argument: str = ""
+    evidence: list[Evidence] = []
+    flags: list[str] = []
+    findings: list[RaisedFinding] = []
+    steel_man: str | None = None
+    alternative: str | None = None
+    changed_by: str | None = None
+    change_reason: str | None = None
+    proposal: str | None = None
+    assumptions: list[str] = []
+    crux_met: bool | None = None
+    challenger: bool = False
+    error: str | None = None
+
+
+class Finding(BaseModel):
+    id: str
+    text: str
+    severity: Severity
+    raised_by: list[str]
+    status: Literal["open", "upheld", "refuted", "merged"] = "open"
+    turns: list[str] = []
+    evidence: list[Evidence] = []
+    reason: str | None = None
+    merged_into: str | None = None
+
+
+class Tally(BaseModel):
+    blind: dict[str, int] = {}
+    final: dict[str, int] = {}
+    no_response: list[str] = []
+
+
+class RoundMetrics(BaseModel):
+    round: int
+    agreement: float | None
+    dispersion: float | None
+    novelty: float | None
+    mean_confidence: float | None
+
+
+class Convergence(BaseModel):
+    stop_reason: StopReason | None = None
+    rounds: list[RoundMetrics] = []
+
+
+class ConfidenceDrop(BaseModel):
+    member: str
+    round: int
+    before: int
+    after: int
+    reason: str | None
+    turn: str
+
+
+class StanceChange(BaseModel):
+    member: str
+    round: int
+    before: str
+    after: str
+    changed_by: str | None
+    reason: str | None
+    turn: str
+
+
+class Reason(BaseModel):
+    text: str
+    turns: list[str]
+
+
+class Concern(BaseModel):
+    concern: str
+    answer: str
+
+
+class VerdictSection(BaseModel):
+    id: str
+    title: str
+    points: list[str]
+    ranked: bool = False
+    below: bool = False
+
+
+class Position(BaseModel):
+    member: str
+    stance: str
+    confidence: int
+    crux: str
+    alternative: str | None = None
+
+
+class MinorityReport(BaseModel):
+    member: str
+    text: str
+
+
+class Verdict(BaseModel):
+    outcome: Literal["decided", "need_fact", "no_side"]
+    recommendation: str | None
+    confidence: int
+    summary: str
+    next_steps: list[str]
+    dissenters: list[Position]
+    minority_reports: list[MinorityReport]
+    title: str
+    layout: Literal["verdict", "advisory", "roundtable"]
+    reasons: list[Reason]
+    insight: str
+    would_overturn: str | None
+    concerns: list[Concern]
+    sections: list[VerdictSection]
+    evidence: list[Evidence]
+    unverified: list[Evidence]
+    cruxes: list[Position]
+    against_majority: bool
+    against_majority_reason: str | None
+    flags: list[str]
+
+
+class Usage(BaseModel):
+    calls: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class Followup(BaseModel):
+    member: str
+    question: str
+    answer: str
+    evidence: list[Evidence]
+    flags: list[str]
+    usage: Usage
+
+
+class Revisit(BaseModel):
+    """How this run relates to the earlier one that it re-examines."""
+
+    of: str
+    facts: str
+    earlier_summary: str
+    earlier_recommendation: str | None
+    stands: bool | None = None
+    what_changed: str | None = None
+
+
+class HostRequest(BaseModel):
+    id: str
+    kind: Literal["model", "search"]
+    member: str | None
+    step: str
+    round: int | None
+    prompt_file: str
+    schema_file: str
+    answer_file: str
+    error: str | None
+
+
+class Result(BaseModel):
+    """A debate, whole: who sat, what they said, what code counted, and the verdict."""
+
+    format_version: Literal[1] = 1
+    run_id: str
+    created: str
+    question: str
+    mode: str
+    depth: str
+    status: Status
+    lightweight: bool
+    seed: int
+    topic: str | None
+    domain: str | None
+    proposal: str | None
+    # Why these members sit, when the council chose them itself.
+    routing: str | None
+    moderator_model: str
+    options: list[Option]
+    members: list[Seat]
+    sources: list[SourceRef]
+    brief: Brief | None
+    turns: list[Turn]
+    findings: list[Finding]
+    tally: Tally
+    convergence: Convergence
+    confidence_drops: list[ConfidenceDrop]
+    stance_changes: list[StanceChange]
+    verdict: Verdict | None
+    warnings: list[str]
+    usage: Usage
+    error: str | None = None
+    requests: list[HostRequest] = []
+    followups: list[Followup] = []
+    revisit: Revisit | None = None
+    revisited_by: list[str] = []
+
+    def to_markdown(self) -> str:
+        """The full report, verdict first."""
+        from council_graph.report.markdown import render_markdown
+
+        return render_markdown(self)
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()

@@ -1,0 +1,53 @@
+"""Start a new debate from a finished one, with the same panel, options and sources, and new facts."""
+
+from collections.abc import Sequence
+
+from council_graph.debate.modes import Mode
+from council_graph.debate.planning import new_run_id, now, number_sources
+from council_graph.debate.record import Debate, Earlier
+from council_graph.debate.request import SourceText
+from council_graph.debate.result import Revisit, Verdict
+
+
+def reopen(
+    debate: Debate, verdict: Verdict, facts: str, files: Sequence[SourceText], how: Mode, limit: int
+) -> Debate:
+    old = debate.plan
+    assert debate.agenda is not None
+    policy = old.mode.verdict.model_copy(
+        update={
+            "instruction": how.verdict.instruction,
+            "title": how.verdict.title,
+            "sections": [],
+            "layout": "verdict",
+        }
+    )
+    last_turns = {seat.id: turn for seat in debate.seats for turn in debate.history(seat.id)[-1:]}
+    earlier = Earlier(
+        link=Revisit(
+            of=old.run_id,
+            facts=facts,
+            earlier_summary=verdict.summary,
+            earlier_recommendation=verdict.recommendation,
+        ),
+        would_overturn=verdict.would_overturn,
+        final_turns=[turn.model_copy(update={"id": f"E{turn.id[1:]}"}) for turn in last_turns.values()],
+    )
+    plan = old.model_copy(
+        update={
+            "run_id": new_run_id(),
+            "created": now(),
+            "mode": old.mode.model_copy(update={"steps": how.steps, "verdict": policy}),
+            "research": False,
+            "earlier": earlier,
+        }
+    )
+    news = [SourceText(name="new facts", text=facts), *files]
+    return Debate(
+        plan=plan,
+        sources=number_sources(news, debate.sources, old.question, limit),
+        web_sources=debate.web_sources,
+        brief=debate.brief,
+        agenda=debate.agenda.model_copy(update={"proposal": debate.proposal, "concerns": []}),
+        seats=debate.seats,
+    )

@@ -1,0 +1,111 @@
+"""What the moderator is asked for, and what code adds to its answer: checks, dissent and the majority."""
+
+from typing import Any
+
+from council_graph.debate import findings, tally
+from council_graph.debate.evidence import check_evidence, evidence_flags
+from council_graph.debate.record import Debate, Judgement, Ruling
+from council_graph.debate.replies import Form, Line, VerdictReply, keyed, several
+from council_graph.debate.result import OTHER, Concern, Position, Reason, Verdict, VerdictSection
+from council_graph.debate.rules import citable
+
+MINORITY_CONFIDENCE = 4
+
+
+def concerns_by_id(debate: Debate) -> dict[str, str]:
+    return {f"C{n}": text for n, text in enumerate(debate.agenda.concerns if debate.agenda else [], 1)}
+
+
+def verdict_form(debate: Debate) -> Form[VerdictReply]:
+    policy = debate.plan.mode.verdict
+    raised = [finding.id for finding in findings.collect(debate.spoken())]
+    fields = {"reasons", "evidence", "insight", "summary", "confidence", "next_steps"}
+    types: dict[str, Any] = {}
+    if raised:
+        fields.add("rulings")
+    if concerns := concerns_by_id(debate):
+        types["concerns"] = keyed(*((concern_id, Line) for concern_id in concerns))
+    if policy.sections:
+        types["sections"] = keyed(
+            *((s.id, several(Line, 0, s.most, min(s.most, 2))) for s in policy.sections)
+        )
+    if policy.takes_side:
+        fields |= {"outcome", "recommendation", "against_majority", "would_overturn"}
+        if OTHER in tally.count(debate).final:
+            fields.add("adopts")
+    if debate.plan.earlier:
+        fields |= {"what_changed", "stands"}
+    choices = {
+        "stances": debate.stances,
+        "sources": citable(debate),
+        "turns": sorted((turn.id for turn in debate.spoken()), key=lambda turn_id: int(turn_id[1:])),
+        "findings": raised,
+    }
+    return Form(VerdictReply, frozenset(fields | set(types)), choices, types)
+
+
+def judge(debate: Debate, reply: VerdictReply) -> Judgement:
+    policy, sources = debate.plan.mode.verdict, debate.quotable
+    recommendation = reply.recommendation
+    evidence = check_evidence(reply.evidence, sources)
+    majority = tally.majority(tally.count(debate).final)
+    against_majority = bool(recommendation and majority and recommendation != majority)
+    prose = [reply.summary, reply.insight, *reply.next_steps, *(reason.text for reason in reply.reasons)]
+    verdict = Verdict(
+        outcome=(reply.outcome if recommendation else "need_fact") if policy.takes_side else "no_side",
+        recommendation=recommendation,
+        confidence=reply.confidence,
+        summary=reply.summary,
+        next_steps=reply.next_steps,
+        dissenters=_dissenters(debate, reply),
+        minority_reports=[],
+        title=policy.title,
+        layout=policy.layout,
+        reasons=[
+            Reason(text=reason.text, turns=list(dict.fromkeys(reason.turns))) for reason in reply.reasons
+        ],
+        insight=reply.insight,
+        would_overturn=reply.would_overturn,
+        concerns=[
+            Concern(concern=text, answer=reply.concerns[key]) for key, text in concerns_by_id(debate).items()
+        ],
+        sections=[
+            VerdictSection(
+                id=s.id, title=s.title, points=reply.sections[s.id], ranked=s.ranked, below=s.below
+            )
+            for s in policy.sections
+        ],
+        evidence=evidence,
+        unverified=[item for item in evidence if item.check != "quoted"],
+        cruxes=tally.final_positions(debate),
+        against_majority=against_majority,
+        against_majority_reason=(reply.against_majority or None) if against_majority else None,
+        flags=evidence_flags(evidence, prose, sources),
+    )
+    earlier = debate.plan.earlier
+    return Judgement(
+        verdict=verdict,
+        rulings=[Ruling(**dict(ruled)) for ruled in reply.rulings or [] if ruled.status != "open"],
+        # A verdict that now recommends something else does not stand, whatever the moderator calls it.
+        stands=reply.stands and recommendation == earlier.link.earlier_recommendation if earlier else None,
+        what_changed=reply.what_changed,
+    )
+
+
+def minority(debate: Debate) -> list[str]:
+    """The dissenters who file a minority report."""
+    dissenters = debate.judgement.verdict.dissenters if debate.judgement else []
+    return [position.member for position in dissenters if position.confidence <= MINORITY_CONFIDENCE]
+
+
+def _dissenters(debate: Debate, reply: VerdictReply) -> list[Position]:
+    if reply.recommendation is None:
+        return []
+    # Alternatives differ from each other, so only one that the moderator adopts is not dissent.
+    adopted = {turn.member for turn in debate.spoken() if turn.id in (reply.adopts or [])}
+    return [
+        position
+        for position in tally.final_positions(debate)
+        if position.stance != reply.recommendation
+        or (position.stance == OTHER and position.member not in adopted)
+    ]
