@@ -1,0 +1,60 @@
+"""Build the JSON schema for a reply: self-contained, bounded, and valid in OpenAI's strict mode."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel
+
+from council_graph.debate.replies import Form
+from council_graph.prompting.templates import wording
+
+Schema = dict[str, Any]
+
+
+def schema_for(form: Form[Any], short: bool) -> Schema:
+    general = _general_schema(form.model)
+
+    def strict(node: Schema) -> Schema:
+        if "$ref" in node:
+            return strict(general["$defs"][node["$ref"].rpartition("/")[2]])
+        if "anyOf" in node:
+            return {"anyOf": [strict(option) for option in node["anyOf"]]}
+        if node["type"] == "object":
+            fields = node["properties"].items()
+            return object_of({name: _described(node["title"], name, strict(field)) for name, field in fields})
+        schema: Schema = {
+            key: node[key] for key in ("type", "enum", "minimum", "maximum", "minLength") if key in node
+        }
+        if "items" in node:
+            schema["items"] = strict(node["items"])
+        if "x-choices" in node:
+            schema["enum"] = list(form.choices[node["x-choices"]])
+        if "x-bound" in node:
+            least, usual, brief = node["x-bound"]
+            unit = "Items" if "items" in node else "Length"
+            limits = {f"min{unit}": least, f"max{unit}": brief if short else usual}
+            schema |= {key: limit for key, limit in limits.items() if limit}
+        return schema
+
+    return strict(general)
+
+
+def object_of(properties: Mapping[str, Schema]) -> Schema:
+    return {
+        "type": "object",
+        "properties": dict(properties),
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _described(reply: str, name: str, schema: Schema) -> Schema:
+    fields = wording()["fields"]
+    description = None if reply == "Keyed" else fields.get(f"{reply}.{name}", fields.get(name))
+    return {"description": description, **schema} if description else schema
+
+
+@lru_cache(maxsize=256)
+def _general_schema(model: type[BaseModel]) -> Schema:
+    return model.model_json_schema()
