@@ -1,0 +1,1 @@
+"""Whatever can answer a prompt: a chat model, the embedded model, the host agent or a command."""

@@ -1,0 +1,129 @@
+"""Settings, in order: arguments, the environment, the project's council.toml, the user's own.
+
+A project file or a stored run may be a stranger's work, so neither can set an address, a command,
+a download or a path outside the project.
+"""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from council_graph.debate.planning import DEFAULT_SOURCE_CHARS
+from council_graph.debate.request import Request
+from council_graph.errors import CouncilInputError, unknown
+from council_graph.paths import confined, project_root, user_config_dir
+from council_graph.sources.small_files import parse, read_small_file, validate
+
+FILE_NAME = "council.toml"
+DEFAULT_TIMEOUT = 600.0
+_DEBATE_KEYS = (
+    "mode",
+    "depth",
+    "members",
+    "agents",
+    "research",
+    "lightweight",
+    "short",
+    "max_rounds",
+    "convergence",
+    "seed",
+)
+_RUN_KEYS = (
+    *("model", "moderator_model", "member_models", "base_url"),
+    *("timeout", "concurrency", "token_budget", "max_source_chars", "journal"),
+)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: Any = None
+    moderator_model: Any = None
+    member_models: dict[str, Any] = {}
+    base_url: str | None = Field(default=None, repr=False)
+    api_key: str | None = Field(default=None, repr=False)
+    # The model that the user named beside the key and the address, and so whose provider they are for.
+    key_model: Any = None
+    timeout: float = Field(default=DEFAULT_TIMEOUT, gt=0, allow_inf_nan=False)
+    concurrency: int | None = Field(default=None, ge=1)
+    token_budget: int | None = Field(default=None, ge=1)
+    max_source_chars: int = Field(default=DEFAULT_SOURCE_CHARS, ge=1)
+    # A folder; True for the store's own; False for none.
+    journal: bool | Path = True
+    defaults: Request = Request()
+
+
+def load_settings(given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> Settings:
+    """`remembered` is what a stored run or a server's caller asks for. It ranks just below `given`."""
+    arguments = {key: value for key, value in given.items() if value is not None and value != {}}
+    environment = _from_environment()
+    user = _from_file(user_config_dir() / FILE_NAME, trusted=True)
+    project = _from_file(project_root() / FILE_NAME, trusted=False)
+    asked = {key: value for key, value in (remembered or {}).items() if value is not None}
+    _distrust(asked, "the run's settings")
+
+    merged = {**user, **project, **environment, **asked, **arguments}
+    seats = [layer.get("member_models", {}) for layer in (user, project, asked, arguments)]
+    merged["member_models"] = {seat: model for layer in seats for seat, model in dict(layer).items()}
+    merged["defaults"] = {key: merged.pop(key) for key in _DEBATE_KEYS if key in merged}
+    if "base_url" in arguments or "api_key" in arguments:
+        merged["key_model"] = merged.get("model")
+    else:
+        hosted = (layer.get("model") for layer in (environment, arguments, user))
+        merged["key_model"] = next((m for m in hosted if m and m not in ("host", "local")), None)
+    return validate("Bad setting", Settings, merged)
+
+
+def _from_environment() -> dict[str, Any]:
+    found = {}
+    for prefix in ("AGENT_COUNCIL_", "COUNCIL_"):
+        for key in ("model", "api_key", "base_url"):
+            if value := os.environ.get(prefix + key.upper(), "").strip():
+                found[key] = value
+    return found
+
+
+def _from_file(path: Path, *, trusted: bool) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    if not trusted:
+        confined(path, path.parent)
+    table = parse(path, tomllib.loads, read_small_file(path))
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    for key in values:
+        if key == "api_key":
+            raise CouncilInputError(f"{path}: api_key: keys do not belong in files. Set COUNCIL_API_KEY.")
+        if key not in (*_RUN_KEYS, *_DEBATE_KEYS):
+            raise CouncilInputError(f"{path}: {unknown('setting', key, (*_RUN_KEYS, *_DEBATE_KEYS))}")
+    validate(path, Request, {key: values[key] for key in _DEBATE_KEYS if key in values})
+    validate(path, Settings, {key: values[key] for key in _RUN_KEYS if key in values})
+    if isinstance(values.get("journal"), str):
+        values["journal"] = path.parent / Path(values["journal"]).expanduser()
+    if not trusted:
+        _distrust(values, str(path))
+    return values
+
+
+def _distrust(values: Mapping[str, Any], place: str) -> None:
+    instead = f"Use a flag, the environment or {user_config_dir() / FILE_NAME}."
+    if "base_url" in values:
+        raise CouncilInputError(f"{place}: base_url: a shared file cannot set an address. {instead}")
+    for model in (
+        values.get("model"),
+        values.get("moderator_model"),
+        *values.get("member_models", {}).values(),
+    ):
+        if (
+            model is not None
+            and str(model).strip().partition(":")[0] in ("cmd", "local")
+            and model != "local"
+        ):
+            raise CouncilInputError(
+                f"{place}: model: a shared file cannot set a command or a download. {instead}"
+            )
+    if isinstance(values.get("journal"), Path):
+        confined(values["journal"], project_root())

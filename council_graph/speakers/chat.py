@@ -1,0 +1,122 @@
+"""Any LangChain chat model as a speaker."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables import RunnableConfig
+
+from council_graph.concurrency import in_thread
+from council_graph.prompting.prompt import Prompt
+from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+from council_graph.speakers.faults import Rejected, diagnose
+
+_LONGEST_REASON = 700
+_CUT = {"length", "max_tokens", "max_output_tokens"}
+_REFUSED = {"content_filter", "refusal", "safety"}
+
+
+class ChatSpeaker(Speaker):
+    key_hint = "Check the key that the model was built with."
+    address: str | None = None
+    secret: str | None = None
+
+    def __init__(self, model: Callable[[], Awaitable[BaseChatModel]], label: str, identity: str) -> None:
+        self._model = model
+        self._sends_format = True
+        self.label = label
+        self.identity = identity
+
+    @classmethod
+    def of(cls, model: BaseChatModel) -> "ChatSpeaker":
+        async def given() -> BaseChatModel:
+            return model
+
+        params = model._get_ls_params()
+        name = params.get("ls_model_name")
+        label = f"{params.get('ls_provider')}:{name}" if name else type(model).__name__
+        speaker = cls(given, label, f"{label} {getattr(model, 'openai_api_base', None)}")
+        for attribute in ("openai_api_key", "anthropic_api_key", "google_api_key"):
+            if reveal := getattr(getattr(model, attribute, None), "get_secret_value", None):
+                speaker.secret = reveal()
+        return speaker
+
+    async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
+        if not self._sends_format:
+            return await self._call(prompt, cue, {})
+        schema = {"name": "reply", "strict": True, "schema": prompt.schema}
+        try:
+            return await self._call(
+                prompt, cue, {"response_format": {"type": "json_schema", "json_schema": schema}}
+            )
+        except Rejected:
+            # The schema is in the prompt too. Refusals are worded too variously to match, so try without.
+            speech = await self._call(prompt, cue, {})
+            self._sends_format = False
+            return speech
+
+    async def _call(self, prompt: Prompt, cue: Cue, arguments: dict[str, Any]) -> Speech:
+        model = await self._model()
+        messages = [_message(prompt, model)]
+        if hasattr(model, "openai_api_base"):
+            # A parent's token stream would switch streaming on, and many servers then report no usage.
+            arguments = {**arguments, "stream": False}
+        try:
+            if type(model)._agenerate is BaseChatModel._agenerate:
+                reply = await in_thread(lambda: model.invoke(messages, traced(cue), **arguments))
+            else:
+                reply = await model.ainvoke(messages, traced(cue), **arguments)
+        except Exception as error:
+            if ending := _ENDINGS_RAISED.get(type(error).__name__):
+                usage = getattr(getattr(error, "completion", None), "usage", None)
+                tokens = (getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens"))
+                return Speech("", next(tokens), next(tokens), ending=ending)
+            raise self._without_secret(diagnose(error, self.label, self.key_hint, self.address)) from None
+        return speech_of(reply)
+
+    def _without_secret(self, fault: Fault) -> Fault:
+        """Some servers echo the key that they reject."""
+        reason = (
+            str(fault).replace(self.secret, "[key]") if self.secret and len(self.secret) > 5 else str(fault)
+        )
+        half = _LONGEST_REASON // 2
+        fault.args = (reason if len(reason) <= _LONGEST_REASON else f"{reason[:half]} … {reason[-half:]}",)
+        return fault
+
+
+# With a `response_format`, OpenAI's client raises these instead of returning the reply.
+_ENDINGS_RAISED: dict[str, Literal["cut", "refused"]] = {
+    "LengthFinishReasonError": "cut",
+    "ContentFilterFinishReasonError": "refused",
+}
+
+
+def traced(cue: Cue) -> RunnableConfig:
+    """Names the call in traces, and keeps its raw JSON out of a parent's token stream."""
+    metadata = {"council_member": cue.member, "council_step": cue.step, "council_round": cue.round}
+    return {"run_name": cue.title, "tags": ["nostream"], "metadata": metadata}
+
+
+def speech_of(reply: AIMessage) -> Speech:
+    usage: Any = reply.usage_metadata or {}
+    reasons = {
+        str(reply.response_metadata.get(key)).lower()
+        for key in ("finish_reason", "stop_reason", "done_reason")
+    }
+    refusal = reply.additional_kwargs.get("refusal")
+    return Speech(
+        text=refusal or reply.text,
+        input_tokens=usage.get("input_tokens") or None,
+        output_tokens=usage.get("output_tokens") or None,
+        cached_tokens=usage.get("input_token_details", {}).get("cache_read"),
+        ending="refused" if refusal or reasons & _REFUSED else "cut" if reasons & _CUT else "finished",
+    )
+
+
+def _message(prompt: Prompt, model: BaseChatModel) -> HumanMessage:
+    if model._llm_type != "anthropic-chat":
+        return HumanMessage(prompt.text())
+    # Anthropic caches only up to a marked block.
+    shared = {"type": "text", "text": prompt.material(), "cache_control": {"type": "ephemeral"}}
+    return HumanMessage([shared, {"type": "text", "text": prompt.request()}])

@@ -1,0 +1,116 @@
+"""Read a provider's exception: is it worth retrying, and what should the user be told?"""
+
+import contextlib
+import re
+import time
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from langchain_core.exceptions import ContextOverflowError
+
+from council_graph.speakers.base import Fault
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|prompt is too long|maximum number of tokens|too many tokens|too long for",
+    re.I,
+)
+_NO_CREDIT = re.compile(
+    r"insufficient[ _](quota|balance|credits?|funds)|credit balance|billing_hard_limit", re.I
+)
+_BAD_KEY = re.compile(r"invalid[ _]api[ _]key|api key not valid|incorrect api key", re.I)
+_NO_MODEL = re.compile(
+    r"model_not_found|(invalid|unknown) model|model.{0,80}(not found|not exist)|valid model", re.I
+)
+_FILTERED = re.compile(r"content[ _](filter|policy|management)", re.I)
+_ABOUT_FORMAT = re.compile(r"response_format|json_schema|output_config|structured output|grammar", re.I)
+_DROPPED = re.compile(r"Connect|Timeout|Protocol|ReadError|WriteError|JSONDecode|Decoding|IncompleteStream")
+
+
+class Rejected(Fault):
+    """The endpoint refused the request itself, perhaps for its `response_format`."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, "fatal")
+
+
+def diagnose(error: Exception, label: str, key_hint: str, address: str | None) -> Fault:
+    status, detail, everything = _what_was_said(error)
+    said = f"HTTP {status}: {detail}" if status and status != 200 else detail
+    kinds = " ".join(type(cause).__name__ for cause in _causes(error))
+    if (
+        isinstance(error, ContextOverflowError)
+        or (status != 429 and _OVERFLOW.search(everything))
+        or status == 413
+    ):
+        fix = "Give fewer sources, add --short, or use a model with a larger context."
+        return Fault(f"The prompt overflows the context of {label} ({said}). {fix}", "fatal")
+    if status == 402 or _NO_CREDIT.search(everything):
+        return Fault(
+            f"The account for {label} is out of credit ({said}). Add credit, or change --model.", "fatal"
+        )
+    if status in (401, 403) or _BAD_KEY.search(everything):
+        return Fault(f"The API key for {label} was rejected ({said}). {key_hint}", "fatal")
+    if status == 404 or _NO_MODEL.search(everything):
+        fix = "Check the name in --model" + (", and that --base-url ends in /v1." if address else ".")
+        return Fault(f"The model {label} was not found ({said}). {fix}", "fatal")
+    if _FILTERED.search(everything):
+        return Fault(f"the provider's content filter refused the request ({said})", "turn")
+    if status in (400, 422) or (status != 429 and _ABOUT_FORMAT.search(everything)):
+        return Rejected(f"{label} refused the request ({said}).")
+    if "ConnectError" in kinds or "ConnectionRefused" in kinds:
+        fix = "Check that the server is running, and check --base-url." if address else "Check your network."
+        return Fault(f"Cannot reach {address or label} ({detail.rstrip('.')}). {fix}", "unreachable")
+    if status in (200, 408, 409, 429) or (status or 0) >= 500 or getattr(error, "is_retryable", False):
+        return Fault(said, "passing", _retry_after(error))
+    if status:
+        return Fault(f"{label} refused the request ({said}).", "fatal")
+    if _DROPPED.search(kinds):
+        return Fault(f"the connection dropped ({detail})", "passing")
+    return Fault(f"{type(error).__name__}: {detail}", "turn")
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(10):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _what_was_said(error: Exception) -> tuple[int | None, str, str]:
+    """The status, the provider's own message, and all of its words for matching."""
+    response = getattr(error, "response", None)
+    codes = [getattr(cause, name, None) for cause in _causes(error) for name in ("status_code", "code")]
+    status = next(
+        (code for code in (*codes, getattr(response, "status_code", None)) if type(code) is int), None
+    )
+    body: Any = error.args[0] if error.args else None
+    with contextlib.suppress(Exception):
+        body = response.json()  # type: ignore[union-attr]
+    detail = str(error) or type(error).__name__
+    if isinstance(body, dict):
+        problem = body.get("error", body)
+        if isinstance(problem, dict):
+            # Some gateways answer 200, and put the real status in the body.
+            code = problem.get("code")
+            status = (
+                code if status in (None, 200) and type(code) is int and 400 <= code < 600 else status or 200
+            )
+            problem = problem.get("message")
+        detail = str(problem or detail)
+    elif status == 200:
+        detail = "the server's reply was cut short, or was not a chat completion"
+    return status, " ".join(detail.split()), f"{error} {body if isinstance(body, dict) else ''}"
+
+
+def _retry_after(error: Exception) -> float | None:
+    value = getattr(getattr(error, "response", None), "headers", {}).get("retry-after")
+    if value is None:
+        return None
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    try:
+        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
+    except ValueError:
+        return None

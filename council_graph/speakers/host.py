@@ -1,0 +1,114 @@
+"""The agent that runs the skill as a speaker: a prompt file goes out, and the graph waits for its answer."""
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from langgraph.types import interrupt
+
+from council_graph.concurrency import in_thread
+from council_graph.debate.record import Source
+from council_graph.debate.result import HostRequest
+from council_graph.errors import CouncilInputError
+from council_graph.paths import confined
+from council_graph.prompting.prompt import Prompt
+from council_graph.prompting.schemas import Schema
+from council_graph.prompting.templates import render
+from council_graph.sources.small_files import read_small_file
+from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+
+# Coding agents' file tools cut longer files and longer lines.
+PART_CHARACTERS = 24_000
+_LINE_CHARACTERS = 1_900
+_INLINE_CHARACTERS = 12_000
+
+
+class Mailbox:
+    """The folder through which one run and its host talk. Paths come from ids, never from stored text."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def request(self, pending: dict[str, Any]) -> HostRequest:
+        suffixes = {"prompt_file": "prompt.md", "schema_file": "schema.json", "answer_file": "answer.json"}
+        paths = {key: str(self._file(f"{pending['id']}.{suffix}")) for key, suffix in suffixes.items()}
+        return HostRequest.model_validate({**pending, **paths})
+
+    def collect(self, request: HostRequest) -> dict[str, str] | None:
+        """The answer to hand to the graph, or None while there is none."""
+        path = Path(request.answer_file)
+        if not path.exists() or not path.stat().st_size:
+            return None
+        try:
+            return {"id": request.id, "text": read_small_file(path)}
+        except CouncilInputError:
+            return {"id": request.id, "text": ""}  # unreadable, so it is asked for again
+
+    async def ask(
+        self, cue: Cue, kind: str, error: str | None, template: str, schema: Schema, **values: Any
+    ) -> str:
+        pending = {"id": cue.id, "kind": kind, "member": cue.member, "step": cue.step, "round": cue.round}
+        pending["error"] = error and error[:400]
+
+        def post() -> None:
+            request = self.request(pending)
+            text = render(template, answer_file=request.answer_file, error=error, **values)
+            self._write(Path(request.prompt_file), _wrapped(text) + "\n")
+            self._write(Path(request.schema_file), json.dumps(schema, ensure_ascii=False, indent=1))
+
+        await in_thread(post)
+        # Every interrupt of one node shares an id, so an answer delivered twice would pass for the next.
+        while (answer := interrupt(pending))["id"] != cue.id:
+            pass
+        if "text" not in answer:
+            raise Fault("skipped by the host", "turn")
+        return str(answer["text"])
+
+    def post_sources(self, sources: Sequence[Source]) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for source in sources:
+            text = _wrapped(source.text)
+            parts = re.findall(rf".{{1,{PART_CHARACTERS}}}(?:\n|\Z)|.{{1,{PART_CHARACTERS}}}", text, re.S)
+            paths = [self._file(f"source-{source.id}-{number}.txt") for number in range(1, len(parts) + 1)]
+            for path, part in zip(paths, parts, strict=True):
+                self._write(path, part)
+            files[source.id] = [str(path) for path in paths]
+        return files
+
+    def _file(self, name: str) -> Path:
+        return confined(self._folder / name, self._folder.parent)
+
+    def _write(self, path: Path, text: str) -> None:
+        # A node starts again from its top on every resume; a file that a sub-agent is reading is left alone.
+        if not path.exists() or path.read_bytes() != text.encode():
+            self._folder.mkdir(exist_ok=True)
+            path.write_bytes(text.encode())
+
+
+class HostSpeaker(Speaker):
+    label = identity = "host"
+    spec = "host"
+    timed = False
+    mailbox: Mailbox
+
+    async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
+        files = None
+        if sum(len(source.text) for source in prompt.sources) > _INLINE_CHARACTERS:
+            files = await in_thread(lambda: self.mailbox.post_sources(prompt.sources))
+        text = f"{prompt.material(files)}\n\n{prompt.request(indent=1)}"
+        error = " ".join(prompt.problems) or None
+        return Speech(
+            await self.mailbox.ask(cue, "model", error, "steps/host.md", prompt.schema, prompt=text)
+        )
+
+
+def _wrapped(text: str) -> str:
+    return "\n".join(
+        textwrap.fill(line, _LINE_CHARACTERS, break_on_hyphens=False)
+        if len(line) > _LINE_CHARACTERS
+        else line
+        for line in text.split("\n")
+    )

@@ -1,0 +1,151 @@
+"""The embedded model: weights from Hugging Face, run in process under constrained decoding."""
+
+import json
+import os
+import sys
+import threading
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from council_graph.concurrency import in_thread
+from council_graph.errors import CouncilInputError
+from council_graph.prompting.prompt import Prompt
+from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+FALLBACK_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_MOST_TOKENS = 2500
+# Four bits a weight would ruin a tiny model, and it is quick enough with eight.
+_TINY_BYTES = 1_000_000_000
+
+# The engine is not thread-safe, and a second call at once would only slow the first.
+_engine_lock = threading.Lock()
+_engines: dict[Path, Any] = {}
+
+
+def is_installed() -> bool:
+    return all(find_spec(module) for module in ("mistralrs", "huggingface_hub"))
+
+
+class LocalSpeaker(Speaker):
+    timed = False
+    small = True
+
+    def __init__(self, wanted: str | None, chosen_for_user: bool = False) -> None:
+        if not is_installed():
+            raise CouncilInputError(
+                "--model local needs the local extra. In the checkout, run: pip install '.[local]'"
+            )
+        self._wanted = wanted
+        self._folder: Path | None = None
+        self._lock = threading.Lock()
+        self._warnings: list[str] = []
+        self._chosen_for_user = chosen_for_user
+        self._name(wanted or DEFAULT_MODEL)
+        self.identity = f"local:{wanted or ''}"
+        self.spec = None if wanted else "local"
+
+    def prepare(self) -> list[str]:
+        with self._lock:
+            if self._folder is None:
+                if self._chosen_for_user:
+                    _tell(
+                        "No model or key is set, so the embedded model runs. `council doctor` shows other ways."
+                    )
+                self._folder = self._fetch()
+                self._engine = _load(self._folder, self.label)
+        shallow = f"{self.label} is a small embedded model, so its advice is shallow and may be wrong."
+        return [*self._warnings, f"{shallow} Use a stronger model for a real decision."]
+
+    async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
+        abandoned = threading.Event()
+        try:
+            return await in_thread(lambda: self._generate(prompt, abandoned))
+        finally:
+            abandoned.set()
+
+    def _generate(self, prompt: Prompt, abandoned: threading.Event) -> Speech:
+        from mistralrs import ChatCompletionRequest
+
+        self.prepare()
+        # Free whitespace lets a small model pad its JSON until the tokens run out.
+        compact = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+        request = ChatCompletionRequest(
+            model="default",
+            messages=[{"role": "user", "content": prompt.text(spell_out_schema=False)}],
+            grammar=json.dumps({**prompt.schema, "x-guidance": compact}),
+            grammar_type="json_schema",
+            max_tokens=_MOST_TOKENS,
+            temperature=0.5,
+            top_p=0.9,
+            enable_thinking=False,
+        )
+        with _engine_lock:
+            if abandoned.is_set():
+                raise Fault("the run was cancelled", "turn")
+            try:
+                response = self._engine.send_chat_completion_request(request)
+            except ValueError as error:
+                fix = "If the prompt overflows its context, give fewer sources or members."
+                raise Fault(f"{self.label} failed: {error}. {fix}", "fatal") from None
+        choice, usage = response.choices[0], response.usage
+        ending: Any = "cut" if choice.finish_reason == "length" else "finished"
+        return Speech(
+            choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, ending=ending
+        )
+
+    def _name(self, model: str) -> None:
+        self.label = f"local:{Path(model).name if Path(model).expanduser().is_dir() else model}"
+
+    def _fetch(self) -> Path:
+        if self._wanted:
+            folder = Path(self._wanted).expanduser()
+            return folder if folder.is_dir() else _download(self._wanted)
+        try:
+            return _download(DEFAULT_MODEL)
+        except CouncilInputError:
+            self._warnings.append(
+                f"{DEFAULT_MODEL} could not be downloaded, so {FALLBACK_MODEL} is used instead."
+            )
+            _tell(self._warnings[0])
+            self._name(FALLBACK_MODEL)
+            return _download(FALLBACK_MODEL)
+
+
+def _download(hub_id: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        wanted = ["*.json", "*.safetensors", "*.jinja", "merges.txt"]
+        return Path(snapshot_download(hub_id, allow_patterns=wanted, ignore_patterns=["*/*"]))
+    except Exception as error:  # the hub's and its HTTP client's errors share no base
+        reason = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
+        raise CouncilInputError(
+            f"Cannot get the model {hub_id} from Hugging Face ({reason}). "
+            "Check its name and your network, or give a folder: --model local:FOLDER."
+        ) from None
+
+
+def _load(folder: Path, label: str) -> Any:
+    os.environ.setdefault("RUST_LOG", "error")
+    from mistralrs import ModelDType, Runner, Which
+
+    size = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
+    if not size:
+        raise CouncilInputError(f"{label} has no .safetensors weights. Choose a model in that format.")
+    with _engine_lock:
+        if folder not in _engines:
+            _tell(f"Loading {label} ({size / 1e9:.1f} GB of weights)…")
+            which: Any = Which.Plain(model_id=str(folder), dtype=ModelDType.F32)
+            try:
+                _engines[folder] = Runner(
+                    which, max_seqs=1, prefix_cache_n=4, in_situ_quant="Q8_0" if size < _TINY_BYTES else "Q4K"
+                )
+            except ValueError as error:
+                raise CouncilInputError(f"Cannot load {label}: {error}") from None
+        return _engines[folder]
+
+
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,142 @@
+"""Build the chat model behind a `provider:model` name."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+from urllib.parse import urlsplit
+
+from langchain_core.language_models import BaseChatModel
+
+from council_graph.concurrency import PerLoop, in_thread
+from council_graph.errors import CouncilInputError
+from council_graph.speakers.chat import ChatSpeaker
+
+
+@dataclass(frozen=True)
+class Provider:
+    url: str
+    key_variables: tuple[str, ...]
+    url_variables: tuple[str, ...] = ()
+    module: str = "langchain_openai"
+    model_class: str = "ChatOpenAI"
+
+
+PROVIDERS = {
+    "openai": Provider(
+        "https://api.openai.com/v1", ("OPENAI_API_KEY",), ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+    ),
+    "deepseek": Provider("https://api.deepseek.com/v1", ("DEEPSEEK_API_KEY",), ("DEEPSEEK_API_BASE",)),
+    "openrouter": Provider("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",)),
+    "ollama": Provider("http://localhost:11434/v1", (), ("OLLAMA_HOST",)),
+    "anthropic": Provider(
+        "https://api.anthropic.com",
+        ("ANTHROPIC_API_KEY",),
+        ("ANTHROPIC_BASE_URL",),
+        "langchain_anthropic",
+        "ChatAnthropic",
+    ),
+    "google": Provider(
+        "https://generativelanguage.googleapis.com",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        (),
+        "langchain_google_genai",
+        "ChatGoogleGenerativeAI",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Endpoint:
+    provider: str
+    model: str
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+
+
+def provider_speaker(name: str, model: str, base_url: str | None, council_key: str | None) -> ChatSpeaker:
+    provider = PROVIDERS[name]
+    label = f"{name}:{model}"
+    if not model:
+        raise CouncilInputError(f"Name a model after the colon, as in {name}:MODEL.")
+    if find_spec(provider.module) is None:
+        raise CouncilInputError(
+            f"{label} needs the {name} extra. In the checkout, run: pip install '.[{name}]'"
+        )
+    usual_url = _usual_url(name)
+    url = (base_url or usual_url).rstrip("/")
+    # A provider's own key goes to that provider's own address, and nowhere else.
+    at_home = _origin(url) == _origin(usual_url)
+    key = council_key or (_first_set(provider.key_variables) if at_home else None)
+    custom = _origin(url) != _origin(provider.url) or not provider.key_variables
+    variable = provider.key_variables[0] if at_home and provider.key_variables else "COUNCIL_API_KEY"
+    if not key and not custom:
+        raise CouncilInputError(
+            f"No API key for {label}. Set {variable}, or set COUNCIL_API_KEY and name the model with "
+            "--model or COUNCIL_MODEL. With no key at all, use --model local."
+        )
+    if key and not (key.isascii() and key.isprintable()):
+        raise CouncilInputError(f"The API key for {label} holds characters that no key has. Copy it again.")
+
+    speaker = ChatSpeaker(_models(_Endpoint(name, model, url, key or "none")).get, label, f"{label} {url}")
+    speaker.spec, speaker.secret = label, key
+    speaker.address = _origin(url) + urlsplit(url).path if custom else None
+    speaker.key_hint = f"Set {'COUNCIL_API_KEY' if council_key else variable} to a valid key."
+    return speaker
+
+
+def _first_set(variables: tuple[str, ...]) -> str | None:
+    return next(filter(None, (os.environ.get(variable, "").strip() for variable in variables)), None)
+
+
+def _usual_url(name: str) -> str:
+    url = _first_set(PROVIDERS[name].url_variables)
+    if url and name == "ollama":
+        # Ollama's own variable is a bare host, with an optional scheme and port.
+        url = url if "://" in url else f"http://{url}" + ("" if ":" in url else ":11434")
+        return url.rstrip("/").removesuffix("/v1") + "/v1"
+    return url or PROVIDERS[name].url
+
+
+def _origin(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise CouncilInputError("The base URL is not valid. Give one like http://localhost:8080/v1.")
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+class _Models:
+    """An HTTP pool belongs to one event loop, so each loop gets its own model, built off that loop."""
+
+    def __init__(self, endpoint: _Endpoint) -> None:
+        self._builds = PerLoop(lambda: asyncio.ensure_future(in_thread(lambda: _build(endpoint))))
+
+    async def get(self) -> BaseChatModel:
+        return await asyncio.shield(self._builds.get())
+
+
+_models = lru_cache(maxsize=64)(_Models)
+
+
+def _build(endpoint: _Endpoint) -> BaseChatModel:
+    provider = PROVIDERS[endpoint.provider]
+    # No temperature: reasoning models refuse one.
+    arguments: dict[str, Any] = {"max_retries": 0, "disable_streaming": True}
+    if provider.module == "langchain_openai":
+        from openai import DefaultAsyncHttpxClient
+
+        arguments |= {"use_responses_api": False, "http_async_client": DefaultAsyncHttpxClient()}
+    elif endpoint.provider == "anthropic":
+        arguments["max_tokens"] = 16_000
+    model_class = getattr(import_module(provider.module), provider.model_class)
+    model: BaseChatModel = model_class(
+        model=endpoint.model, api_key=endpoint.key, base_url=endpoint.url, **arguments
+    )
+    return model

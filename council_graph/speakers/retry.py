@@ -1,0 +1,56 @@
+"""The one retry policy. Clients are built with their own retries off, so that none stacks on this."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from itertools import count
+from typing import TypeVar
+
+from council_graph.speakers.base import Fault
+
+T = TypeVar("T")
+
+# Most of the deadline, for a slow reasoning model; not all of it, so that one hang is survived.
+ATTEMPT_SHARE = 0.6
+_ATTEMPTS = {"passing": 7, "unreachable": 3}
+_FIRST_WAIT = 0.25
+_LONGEST_WAIT = 20
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = asyncio.get_running_loop().time() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._end - asyncio.get_running_loop().time()
+
+
+async def persist(call: Callable[[], Awaitable[T]], deadline: Deadline, note: Callable[[str], None]) -> T:
+    for attempt in count(1):
+        allowed = min(deadline.left, deadline.seconds * ATTEMPT_SHARE)
+        try:
+            async with asyncio.timeout(allowed):
+                return await call()
+        except TimeoutError:
+            fault = Fault(f"timed out: no reply in {allowed:.3g} s", "passing", retry_after=0)
+        except Fault as raised:
+            fault = raised
+        if fault.kind not in _ATTEMPTS:
+            raise fault
+        backoff = min(_FIRST_WAIT * 2 ** min(attempt - 1, 10), _LONGEST_WAIT) * random.uniform(0.75, 1.25)
+        # A wait that the server names is followed for as long as the deadline allows.
+        told = fault.retry_after is not None
+        wait = fault.retry_after or (0 if told and attempt == 1 else backoff)
+        exhausted = attempt >= _ATTEMPTS[fault.kind] and not fault.retry_after
+        if fault.kind == "unreachable" and (exhausted or wait >= deadline.left):
+            raise Fault(str(fault), "fatal")
+        if exhausted:
+            raise Fault(f"{fault} (tried {attempt} times)", "turn")
+        if wait >= deadline.left:
+            raise Fault(f"{fault} (no time left in the {deadline.seconds:g} s that --timeout allows)", "turn")
+        if fault.kind == "passing":
+            note(f"{fault}; trying again" + (f" in {wait:.0f} s" if wait >= 1 else ""))
+        await asyncio.sleep(wait)
+    raise AssertionError("unreachable")
