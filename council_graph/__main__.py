@@ -1,0 +1,3 @@
+from council_graph.cli import main
+
+main()

@@ -1,0 +1,81 @@
+"""The four things that can be done with a council, from arguments to a result."""
+
+from collections.abc import Sequence
+
+from council_graph import runner
+from council_graph.arguments import Arguments
+from council_graph.concurrency import in_thread
+from council_graph.debate.request import Request
+from council_graph.debate.result import Result
+from council_graph.errors import CouncilInputError
+from council_graph.paths import store_home
+from council_graph.resources import Resources, gather_resources
+from council_graph.store.keeping import remembered_settings
+from council_graph.store.runs import Run, find_run
+
+_MODEL_FLAGS = {"model", "moderator_model", "member_models", "base_url"}
+
+
+async def convene(question: str, arguments: Arguments) -> Result:
+    def gather() -> tuple[Request, Resources]:
+        settings = arguments.settings()
+        request, notes = arguments.request(settings)
+        resources = gather_resources(settings, arguments.given.get("search"))
+        resources.notes = notes
+        return request, resources
+
+    request, resources = await in_thread(gather)
+    return await runner.start(question, request, resources, arguments.home, arguments.listener)
+
+
+async def resume(reference: str, skip: Sequence[str], arguments: Arguments) -> Result:
+    run = _find(reference, arguments)
+    manifest, saved = run.manifest(), run.result()
+    # A finished run needs no model, unless a follow-up or its journal entry is still open.
+    loose_ends = skip or manifest.open_followup or (manifest.journal and not manifest.journaled)
+    if saved and saved.status in ("complete", "partial") and not loose_ends:
+        return saved
+    return await runner.resume(run, await _resources_for(run, arguments), skip, arguments.listener)
+
+
+async def followup(reference: str, text: str, member: str | None, arguments: Arguments) -> Result:
+    run = _finished(reference, arguments)
+    return await runner.follow_up(run, text, member, await _resources_for(run, arguments), arguments.listener)
+
+
+async def revisit(reference: str, text: str, arguments: Arguments) -> Result:
+    run = _finished(reference, arguments)
+    resources = await _resources_for(run, arguments)
+    request, resources.notes = await in_thread(lambda: arguments.request(resources.settings))
+    return await runner.revisit(run, text, request, resources, arguments.listener)
+
+
+def _find(reference: str, arguments: Arguments) -> Run:
+    return find_run(arguments.home or store_home(), reference)
+
+
+def _finished(reference: str, arguments: Arguments) -> Run:
+    run = _find(reference, arguments)
+    saved = run.result()
+    if saved is None or saved.status not in ("complete", "partial"):
+        raise CouncilInputError(f"Run {run.id} is unfinished. First run: council resume {run.id}")
+    return run
+
+
+async def _resources_for(run: Run, arguments: Arguments) -> Resources:
+    """The run's own models and limits, unless a flag says otherwise."""
+    manifest = run.manifest()
+    flagged = bool(_MODEL_FLAGS & arguments.given.keys())
+    moved = (
+        f"Run {run.id} was held on {', '.join(dict.fromkeys(manifest.labels.values()))}, at an endpoint or "
+        "command that your present settings do not give. Name it again with --model and --base-url, or "
+        "name another in the same way to go on with that."
+    )
+    settings = await in_thread(lambda: arguments.settings(remembered_settings(manifest)))
+    try:
+        resources = await in_thread(lambda: gather_resources(settings, arguments.given.get("search")))
+    except CouncilInputError as error:
+        raise error if flagged else CouncilInputError(f"{moved}\n{error}") from None
+    if not flagged and resources.lineup.fingerprint != manifest.fingerprint:
+        raise CouncilInputError(moved)
+    return resources

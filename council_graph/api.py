@@ -1,0 +1,68 @@
+"""The Python surface."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Unpack
+
+from langgraph.types import Checkpointer
+
+from council_graph import actions
+from council_graph.arguments import Arguments, DebateArguments, ModelArguments, RunArguments, SourceArguments
+from council_graph.concurrency import run_blocking
+from council_graph.debate.result import Result
+from council_graph.errors import CouncilInputError
+from council_graph.graph import CouncilGraph, compile_graph
+from council_graph.resources import Resources, gather_resources
+
+
+async def aconvene(question: str, **arguments: Unpack[DebateArguments]) -> Result:
+    """`convene`, on the caller's event loop. Cancelling it cancels the calls in flight."""
+    return await actions.convene(question, Arguments.checked(arguments, DebateArguments))
+
+
+def convene(question: str, **arguments: Unpack[DebateArguments]) -> Result:
+    """Hold a debate and return its result. Nothing is written unless `store` is a folder or True.
+
+    Raises `CouncilInputError` before any call for bad input, and `CouncilRunError` if no verdict is reached.
+    """
+    return run_blocking(aconvene(question, **arguments))
+
+
+def resume(run: str | Result, *, skip: str | Sequence[str] = (), **arguments: Unpack[RunArguments]) -> Result:
+    """Go on with a stored run after a crash, a failure or the host's answers."""
+    skipped = [skip] if isinstance(skip, str) else skip
+    return run_blocking(actions.resume(_id(run), skipped, Arguments.checked(arguments, RunArguments)))
+
+
+def followup(
+    run: str | Result, text: str, *, member: str | None = None, **arguments: Unpack[RunArguments]
+) -> Result:
+    """Ask a member of a stored run, or its moderator. The answer is the last of `Result.followups`."""
+    return run_blocking(actions.followup(_id(run), text, member, Arguments.checked(arguments, RunArguments)))
+
+
+def revisit(run: str | Result, text: str, **arguments: Unpack[SourceArguments]) -> Result:
+    """Weigh new facts against a stored run's verdict. Returns a new run, linked to it by `Result.revisit`."""
+    return run_blocking(actions.revisit(_id(run), text, Arguments.checked(arguments, SourceArguments)))
+
+
+def build_graph(*, checkpointer: Checkpointer = None, **arguments: Unpack[ModelArguments]) -> CouncilGraph:
+    """The compiled graph, to run alone or as a node of another. With no `model`, settings choose at first use."""
+    checked = Arguments.checked(arguments, ModelArguments)
+
+    @cache
+    def resources() -> Resources:
+        return resources_for_graph(checked)
+
+    return compile_graph(resources() if "model" in checked.given else resources, checkpointer)
+
+
+def resources_for_graph(arguments: Arguments, asked: dict[str, object] | None = None) -> Resources:
+    resources = gather_resources(arguments.settings(asked), arguments.given.get("search"))
+    if resources.lineup.host:
+        raise CouncilInputError("Host mode needs a stored run. Use the council command, or convene(store=…).")
+    return resources
+
+
+def _id(run: str | Result) -> str:
+    return run if isinstance(run, str) else run.run_id

@@ -1,0 +1,109 @@
+"""What a debate would take, worked out without making a call."""
+
+from pydantic import BaseModel
+
+from council_graph.debate.agenda import COMPOSED_BY_DEFAULT, categories
+from council_graph.debate.budget import estimate_tokens
+from council_graph.debate.members import MODERATOR
+from council_graph.debate.modes import Step
+from council_graph.debate.record import Debate, Plan
+from council_graph.pricing import price
+from council_graph.speakers.asking import MOST_CALLS
+
+# Rough sizes in tokens, taken from debates on a strong model; a short debate runs at about a third.
+_INSTRUCTIONS = 1300
+_TURN = 480
+_VERDICT = 1100
+_WEB_PAGES = 6000
+_SHORT_SHARE = 0.35
+
+
+class Range(BaseModel):
+    least: int
+    most: int
+
+
+class Estimate(BaseModel):
+    """`least` is a panel that settles at once; `most` runs to the cap, with minority reports and no repairs."""
+
+    mode: str
+    depth: str
+    model: str
+    research: bool
+    members: Range
+    rounds: Range
+    calls: Range
+    most_calls_with_repairs: int
+    tokens: Range
+    cost_usd: dict[str, float] | None
+
+
+def estimate(debate: Debate) -> Estimate:
+    plan = debate.plan
+    fewest, most = _panel_sizes(plan)
+    low, high = (
+        _calls(debate, fewest, 1, minority=False),
+        _calls(debate, most, plan.max_rounds, minority=True),
+    )
+    rounds = len({step.round for step in plan.mode.steps if step.round})
+    extra_rounds = sum(plan.max_rounds - 1 for step in plan.mode.steps if step.repeats)
+    cheapest, dearest = (
+        price((label, sent, got, None) for label, sent, got in calls) for calls in (low, high)
+    )
+    return Estimate(
+        mode=plan.mode.id,
+        depth=plan.depth,
+        model=plan.model_of(""),
+        research=plan.research,
+        members=Range(least=fewest, most=most),
+        rounds=Range(least=rounds, most=rounds + extra_rounds),
+        calls=Range(least=len(low), most=len(high)),
+        most_calls_with_repairs=len(high) * MOST_CALLS,
+        tokens=Range(
+            least=sum(sent + got for _, sent, got in low), most=sum(sent + got for _, sent, got in high)
+        ),
+        cost_usd=None if cheapest is None or dearest is None else {"least": cheapest, "most": dearest},
+    )
+
+
+def _panel_sizes(plan: Plan) -> tuple[int, int]:
+    if plan.named or plan.agents or plan.mode.panel.rule != "routed":
+        return (size := len(plan.members) if plan.named else plan.agents or COMPOSED_BY_DEFAULT), size
+    sizes = [len(plan.mode.panel.routes[category]) for category in categories(plan)]
+    return min(sizes), max(sizes)
+
+
+def _calls(debate: Debate, size: int, repeats: int, minority: bool) -> list[tuple[str, int, int]]:
+    plan = debate.plan
+    share = _SHORT_SHARE if plan.short else 1
+    turn, moderator = round(_TURN * share), plan.model_of(MODERATOR)
+    base = round(_INSTRUCTIONS * share) + sum(estimate_tokens(source.text) for source in debate.quotable)
+    models = (
+        [plan.model_of(member.id) for member in plan.members] if plan.named else [plan.model_of("")] * size
+    )
+    calls = []
+    if plan.research:
+        calls += [(moderator, base, turn // 4), (moderator, base + _WEB_PAGES, turn)]
+        base += _WEB_PAGES
+    calls.append((moderator, base, turn))
+    said = 0
+    for step in plan.mode.steps:
+        for _ in range(repeats if step.repeats else 1):
+            speakers = _speakers(plan, step, size)
+            read = {"nothing": 0, "latest": min(said, size), "everything": said}[step.sees] * turn
+            if plan.lightweight:
+                calls.append((plan.model_of(""), base + read + speakers * turn, speakers * turn))
+            else:
+                calls += [(model, base + read, turn) for model in models[:speakers]]
+            said += speakers
+    calls.append((moderator, base + said * turn, round(_VERDICT * share)))
+    if minority and plan.mode.verdict.takes_side:
+        calls += [(model, base + 3 * turn, turn // 3) for model in models]
+    return calls
+
+
+def _speakers(plan: Plan, step: Step, size: int) -> int:
+    if step.speakers != "others":
+        return 1 if step.solo else size
+    solos = sum(other.solo for other in plan.mode.steps if other.round == step.round)
+    return size - solos if size > solos else size

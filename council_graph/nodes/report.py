@@ -1,0 +1,47 @@
+"""The two ways out of the graph: a report, or a halt that can be resumed."""
+
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage
+from langgraph.types import Send
+
+from council_graph.concurrency import in_thread
+from council_graph.debate.budget import usage_of
+from council_graph.debate.outcome import conclude
+from council_graph.debate.record import Call
+from council_graph.debate.result import Usage
+from council_graph.errors import CouncilRunError
+from council_graph.nodes.turn import give_the_floor
+from council_graph.pricing import price
+from council_graph.report.markdown import render_followup, render_markdown
+from council_graph.resources import Resources
+from council_graph.state import Json, State, read
+
+
+async def report(state: State, resources: Resources) -> Json:
+    debate = read(state)
+    result = conclude(debate)
+    result.usage = await priced(debate.calls)
+    text = render_followup(result, result.followups[-1]) if debate.inquiry else render_markdown(result)
+    message = AIMessage(text, name="council")
+    return {"messages": [message], "council_result": result.model_dump(mode="json"), "inquiry": None}
+
+
+async def halt(state: State, resources: Resources) -> Json:
+    debate = read(state)
+    if reason := state.get("failure"):
+        result = conclude(debate, "failed", reason)
+        result.usage = await priced(debate.calls)
+        raise CouncilRunError(reason, result)
+    return {"restarts": debate.restarts + 1}
+
+
+def try_again(state: State) -> str | list[Send]:
+    if state["retry_from"] == "turn":
+        return give_the_floor(state) or "check_convergence"
+    return state["retry_from"]
+
+
+async def priced(calls: Sequence[Call]) -> Usage:
+    tokens = [(call.model, call.input_tokens, call.output_tokens, call.cached_tokens) for call in calls]
+    return usage_of(calls).model_copy(update={"cost_usd": await in_thread(lambda: price(tokens))})

@@ -1,0 +1,120 @@
+"""Ground the debate: choose the queries, search them all at once, and write the brief."""
+
+from langgraph.types import Overwrite, Send
+
+from council_graph.debate.members import MODERATOR
+from council_graph.debate.record import Debate, Notice, Search, Source
+from council_graph.debate.replies import BriefReply, Form, QueriesReply
+from council_graph.debate.result import Brief, BriefFinding
+from council_graph.events import Searching
+from council_graph.nodes.plumbing import (
+    announce,
+    ask_one,
+    cue_for,
+    current_debate,
+    emit,
+    note,
+    spending,
+    why_silent,
+)
+from council_graph.prompting import tasks
+from council_graph.resources import Resources
+from council_graph.speakers.base import Fault
+from council_graph.speakers.search import LONGEST_QUERY
+from council_graph.state import Json, State, halted, read, update
+
+_MOST_QUERIES = 5
+
+
+async def research(state: State, resources: Resources) -> Json:
+    debate = read(state)
+    announce(debate, "research", "Choosing what to look up", [MODERATOR])
+    cue = cue_for(debate, "research", "research")
+    reply, answers = await ask_one(debate, resources, cue, Form(QueriesReply), tasks.research(debate))
+    if answers.fatal:
+        return spending(answers) | halted(answers.fatal, "research")
+    if reply is None:
+        answers.notices.append(
+            _gap(debate, why_silent(answers, "Research was skipped, since no queries were given"))
+        )
+        return spending(answers)
+    queries = list(dict.fromkeys(" ".join(query.split())[:LONGEST_QUERY] for query in reply.queries))[
+        :_MOST_QUERIES
+    ]
+    emit(Searching(type="council.searching", run_id=debate.plan.run_id, queries=queries))
+    return spending(answers) | update(queries=queries)
+
+
+def after_research(state: State) -> str | list[Send]:
+    if state.get("failure"):
+        return "halt"
+    return [Send("search", {"query": number}) for number in range(len(state["queries"]))] or "map_domain"
+
+
+async def search(task: Json, resources: Resources) -> Json:
+    debate = current_debate()
+    query = debate.queries[task["query"]]
+    try:
+        if resources.searcher is None:
+            raise Fault("the run was resumed with no way to search", "turn")
+        found = await resources.searcher(query, cue_for(debate, f"search{task['query'] + 1}", "search"))
+    except Fault as fault:
+        return update(notices=[_gap(debate, f'The search for "{query}" failed: {fault}.')])
+    pages = [
+        Source(id="", name=page.title or page.url, text=page.content, url=page.url, date=page.published_date)
+        for page in found
+        if page.content and page.content.strip()
+    ]
+    return update(searches=[Search(query=query, pages=pages)])
+
+
+async def brief(state: State, resources: Resources) -> Json:
+    debate = read(state)
+    notices = [] if debate.web_sources else _file_pages(debate, resources.settings.max_source_chars)
+    filed = update(web_sources=debate.web_sources) | {"searches": Overwrite([])}
+    if not debate.web_sources:
+        notices.append(_gap(debate, "Research found nothing, so the council debated without it."))
+        return filed | update(
+            notices=notices, brief=Brief(findings=[], contested=[], unknown=[], queries=debate.queries)
+        )
+    announce(debate, "brief", "Writing the research brief", [MODERATOR])
+    dates = {page.id: page.date for page in debate.web_sources}
+    form = Form(BriefReply, choices={"pages": [source.id for source in debate.documents]})
+    reply, answers = await ask_one(
+        debate, resources, cue_for(debate, "brief", "brief"), form, tasks.research(debate)
+    )
+    answers.notices += notices
+    if answers.fatal:
+        return filed | spending(answers) | halted(answers.fatal, "brief")
+    if reply is None:
+        answers.notices.append(
+            _gap(debate, why_silent(answers, "Members read the search results without a brief"))
+        )
+        reply = BriefReply(findings=[])
+    findings = [BriefFinding(text=f.text, source=f.source, date=dates.get(f.source)) for f in reply.findings]
+    written = Brief(
+        findings=findings, contested=reply.contested, unknown=reply.unknown, queries=debate.queries
+    )
+    return filed | spending(answers) | update(brief=written)
+
+
+def _file_pages(debate: Debate, limit: int) -> list[Notice]:
+    """Make each distinct result a source, as far as the limit on all sources allows."""
+    searches = sorted(debate.searches, key=lambda done: debate.queries.index(done.query))
+    pages = {(page.url, page.text): page for done in searches for page in done.pages}.values()
+    room = limit - sum(len(source.text) for source in debate.quotable)
+    for page in pages:
+        if len(page.text) <= room:
+            room -= len(page.text)
+            debate.web_sources.append(page.model_copy(update={"id": f"W{len(debate.web_sources) + 1}"}))
+    dropped = len(pages) - len(debate.web_sources)
+    return (
+        [_gap(debate, f"{dropped} search results were left out: they exceed --max-source-chars.")]
+        if dropped
+        else []
+    )
+
+
+def _gap(debate: Debate, text: str) -> Notice:
+    note(debate, text)
+    return Notice(text=text, gap=True)

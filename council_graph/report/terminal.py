@@ -1,0 +1,91 @@
+"""Show a debate as it happens: turn by turn in a terminal, and as plain lines in a pipe."""
+
+from typing import Any, TextIO
+
+from rich.console import Console
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.panel import Panel
+from rich.spinner import Spinner
+from rich.text import Text
+
+from council_graph.debate.result import Option, Result, Seat, Turn
+from council_graph.events import CouncilEvent
+from council_graph.report.phrases import Phrases
+from council_graph.report.progress import progress_lines
+from council_graph.report.text import one_line
+from council_graph.report.transcript import panel, step_title, turn_body
+
+_WIDEST = 100
+
+
+def console_for(stream: TextIO) -> Console:
+    console = Console(file=stream, markup=False, highlight=False, emoji=False)
+    console.width = min(console.width, _WIDEST)
+    return console
+
+
+def show_markdown(text: str, stream: TextIO) -> None:
+    console_for(stream).print(_markdown(text))
+
+
+class LiveDebate:
+    """Prints each turn as it arrives, above a line that says who is still thinking."""
+
+    def __init__(self, stream: TextIO, so_far: Result | None = None) -> None:
+        self._console = console_for(stream)
+        self._live = Live(console=self._console, transient=True, redirect_stdout=False, redirect_stderr=False)
+        self._turns = list(so_far.turns) if so_far else []
+        self._say = Phrases(so_far.members if so_far else [], so_far.options if so_far else [], self._turns)
+        self._doing = ""
+        self._thinking: list[str] = []
+
+    def __call__(self, event: CouncilEvent) -> None:
+        if event["type"] == "council.seated":
+            seats = [Seat.model_validate(seat) for seat in event["members"]]
+            self._say = Phrases(
+                seats, [Option.model_validate(option) for option in event["options"]], self._turns
+            )
+            self._box("The council is convened", panel(self._say, event["proposal"]))
+        elif event["type"] == "council.step":
+            self._doing, self._thinking = one_line(event["title"]), list(event["members"])
+            if event["round"] is not None:
+                self._console.print()
+                self._console.rule(
+                    Text(one_line(step_title(event["title"], event["round"])), "bold"), style="dim"
+                )
+            self._show_thinking()
+        elif event["type"] == "council.turn":
+            self._show_turn(Turn.model_validate(event["turn"]))
+        else:
+            for line in progress_lines(event):
+                self._console.print(Text(line, "yellow" if event["type"] == "council.note" else "dim"))
+
+    def close(self) -> None:
+        self._live.stop()
+
+    def _show_turn(self, turn: Turn) -> None:
+        self._turns.append(turn)
+        self._thinking = [member for member in self._thinking if member != turn.member]
+        seat = self._say.seat(turn.member)
+        name = (
+            f"{seat.emoji} {seat.name}" + ("" if seat.role == seat.name else f" ({seat.role})")
+            if seat
+            else turn.member
+        )
+        self._box(f"{name} · {turn.id}", turn_body(turn, self._say))
+        self._show_thinking()
+
+    def _show_thinking(self) -> None:
+        waiting = f"{self._doing}. Still thinking: {one_line(', '.join(self._thinking))}"
+        self._live.update(Spinner("dots", Text(waiting, "dim")) if self._thinking else Text(""), refresh=True)
+        self._live.start()
+
+    def _box(self, title: str, body: str) -> None:
+        heading = Text(one_line(title), "bold not dim")
+        self._console.print(Panel(_markdown(body), title=heading, title_align="left", border_style="dim"))
+
+
+def _markdown(text: str) -> Any:
+    # Without hyperlinks, a link's address is printed for the reader to judge.
+    return Markdown(text, hyperlinks=False)

@@ -1,0 +1,53 @@
+"""Make text from users, models and the web stay text, in Markdown and in a terminal."""
+
+import re
+from urllib.parse import quote
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKUP = re.compile(
+    r"(?P<code>(?<![`\\])`[^`|]+`(?!`))|(?P<tag><(?=[A-Za-z/!?]|\S*@))|(?P<entity>&(?=#?\w+;))"
+    r"|[\\`|]|\](?=[(\[:]|$)|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)"
+)
+_BLOCK_START = re.compile(r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>=]|[-+*](?:[- ]|$)))")
+
+
+def printable(text: str) -> str:
+    """With no terminal escapes, and nothing that reorders the text around it."""
+    return _CONTROL.sub("", text)
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    line = " ".join(printable(text).split())
+    return line if most is None or len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
+def inline(text: str, most: int | None = None) -> str:
+    """One line of Markdown that renders as `text`. Plain `code spans` are kept, since they are inert."""
+
+    def escape(match: re.Match[str]) -> str:
+        return match["code"] or ("&lt;" if match["tag"] else "&amp;" if match["entity"] else "\\" + match[0])
+
+    return _BLOCK_START.sub(lambda start: f"{start[1] or ''}\\", _MARKUP.sub(escape, one_line(text, most)))
+
+
+def paragraphs(text: str) -> str:
+    return "\n\n".join(inline(line) for line in text.splitlines() if one_line(line))
+
+
+def link(label: str, url: str) -> str:
+    if not re.match(r"https?://", url, re.I):
+        return inline(label)
+    safe_label = re.sub(r"[\[\]`]", " ", label)
+    return f"[{inline(safe_label)}]({quote(printable(url), safe=':/?#@!$&+,;=%~')})"
+
+
+def bullets(items: list[str], numbered: bool = False) -> str:
+    return "\n".join(f"{f'{n}.' if numbered else '-'} {item}" for n, item in enumerate(items, 1))
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
+
+
+def blocks(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))

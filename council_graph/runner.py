@@ -1,0 +1,184 @@
+"""Drive the graph for the command and for Python: start a run, or go on with a stored one."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.types import Command, StateSnapshot
+
+from council_graph.debate.outcome import conclude
+from council_graph.debate.record import Debate
+from council_graph.debate.request import Request
+from council_graph.debate.result import HostRequest, Result
+from council_graph.errors import CouncilInputError, CouncilRunError
+from council_graph.events import CouncilEvent
+from council_graph.graph import CouncilGraph, compile_graph
+from council_graph.nodes.intake import admit
+from council_graph.resources import Resources
+from council_graph.speakers.host import Mailbox
+from council_graph.state import read
+from council_graph.store import keeping
+from council_graph.store.checkpoints import DATABASE, Checkpoints, open_checkpoints
+from council_graph.store.runs import Run, create_run
+
+Listener = Callable[[CouncilEvent], None]
+_RECURSION_LIMIT = 1000
+
+
+async def start(
+    text: str, request: Request, resources: Resources, home: Path | None, listen: Listener
+) -> Result:
+    """Hold a new debate, or revisit `resources.earlier`. With no `home`, no run is stored."""
+    given = {"question": text, "council": request.model_dump(mode="json", exclude_defaults=True)}
+    if home is None:
+        if resources.lineup.host:
+            raise CouncilInputError("Host mode keeps its requests in a run's folder, so it needs store=.")
+        config: RunnableConfig = {"recursion_limit": _RECURSION_LIMIT}
+        result = await _stream(compile_graph(resources, checkpointer=False), given, config, listen)
+        assert result is not None
+        return keeping.keep(None, result, resources.settings)
+    debate = admit(text, request, resources, resources.earlier)
+    assert isinstance(debate, Debate)
+    run = create_run(home, debate.plan.run_id, keeping.manifest_for(debate.plan, resources))
+    async with _opened(run, resources, listen) as session:
+        return await session.advance(given)
+
+
+async def resume(run: Run, resources: Resources, skip: Sequence[str], listen: Listener) -> Result:
+    async with _opened(run, resources, listen) as session:
+        snapshot = await session.snapshot()
+        if snapshot.created_at is None:
+            raise run.damaged(DATABASE, "it holds no checkpoint")
+        pending = session.pending(snapshot)
+        waiting_ids = [request.id for request in pending.values()]
+        if unknown := [request_id for request_id in skip if request_id not in waiting_ids]:
+            raise CouncilInputError(
+                f"Request {unknown[0]!r} is not waiting: it is stale, answered or mistyped. "
+                f"Still waiting: {', '.join(waiting_ids) or 'nothing'}. Nothing was changed; resume without it."
+            )
+        keeping.remember(run, resources)
+        # An answer that arrived at the last moment beats the skip.
+        answers = {
+            key: answer
+            for key, request in pending.items()
+            if (answer := session.mailbox.collect(request) or (request.id in skip and {"id": request.id}))
+        }
+        return await session.advance(Command(resume=answers) if answers else None)
+
+
+async def follow_up(
+    run: Run, text: str, member: str | None, resources: Resources, listen: Listener
+) -> Result:
+    request = Request(action="followup", member=member)
+    async with _opened(run, resources, listen) as session:
+        admit(text, request, resources, await session.debate())
+        keeping.remember(run, resources, open_followup=True)
+        return await session.advance({"question": text, "council": request.model_dump(exclude_defaults=True)})
+
+
+async def revisit(run: Run, text: str, request: Request, resources: Resources, listen: Listener) -> Result:
+    async with _opened(run, resources, listen) as session:
+        resources.earlier = await session.debate()
+    return await start(text, request.model_copy(update={"action": "revisit"}), resources, run.home, listen)
+
+
+@dataclass
+class _Session:
+    """A stored run, open and locked."""
+
+    run: Run
+    resources: Resources
+    listen: Listener
+    checkpoints: Checkpoints
+    graph: CouncilGraph
+    mailbox: Mailbox
+    config: RunnableConfig
+
+    async def snapshot(self) -> StateSnapshot:
+        try:
+            snapshot = await self.graph.aget_state(self.config)
+            if "plan" in snapshot.values:
+                read(snapshot.values)
+        except (sqlite3.Error, OSError, ValueError, KeyError, TypeError, NotImplementedError) as error:
+            raise self.run.damaged(DATABASE, str(error)[:200]) from None
+        return snapshot
+
+    async def debate(self) -> Debate:
+        values = (await self.snapshot()).values
+        if not values.get("council_result"):
+            raise CouncilInputError(
+                f"Run {self.run.id} is unfinished. First run: council resume {self.run.id}"
+            )
+        return read(values)
+
+    def pending(self, snapshot: StateSnapshot) -> dict[str, HostRequest]:
+        """By interrupt id. A task that has finished still lists the interrupt that it once raised."""
+        waiting = [task.interrupts[-1] for task in snapshot.tasks if task.interrupts and not task.result]
+        return {interrupt.id: self.mailbox.request(interrupt.value) for interrupt in waiting}
+
+    async def advance(self, given: Any) -> Result:
+        try:
+            result = await _stream(self.graph, given, self.config, self.listen) or await self._standing()
+        except CouncilRunError as error:
+            error.result = self._keep(error.result)
+            raise
+        return self._keep(result)
+
+    async def _standing(self) -> Result:
+        """The result of a run that is waiting for its host, or that had already ended."""
+        if self.checkpoints.write_error:
+            raise CouncilInputError(
+                f"Cannot write to {self.run.home}: {self.checkpoints.write_error}. "
+                f"Fix that, then run: council resume {self.run.id}"
+            )
+        snapshot = await self.snapshot()
+        if requests := list(self.pending(snapshot).values()):
+            return conclude(read(snapshot.values), "waiting").model_copy(update={"requests": requests})
+        return Result.model_validate(snapshot.values["council_result"])
+
+    def _keep(self, result: Result) -> Result:
+        return keeping.keep(self.run, result, self.resources.settings, self.checkpoints.write_error)
+
+
+@asynccontextmanager
+async def _opened(run: Run, resources: Resources, listen: Listener) -> AsyncIterator[_Session]:
+    resources.run_id = run.id
+    mailbox = Mailbox(run.path("host"))
+    if resources.lineup.host:
+        resources.lineup.host.mailbox = mailbox
+    # Called inside another graph, keep its callbacks but not its checkpointer: this run has its own.
+    inherited = var_child_runnable_config.get() or {}
+    token = var_child_runnable_config.set(
+        {"callbacks": inherited.get("callbacks"), "tags": inherited.get("tags", [])}
+    )
+    config: RunnableConfig = {"configurable": {"thread_id": run.id}, "recursion_limit": _RECURSION_LIMIT}
+    try:
+        with run.locked():
+            async with open_checkpoints(run) as checkpoints:
+                graph = compile_graph(resources, checkpoints)
+                yield _Session(run, resources, listen, checkpoints, graph, mailbox, config)
+    except sqlite3.Error as error:
+        raise CouncilInputError(
+            f"Cannot use {run.folder / DATABASE}: {error}. Check that the disk has room and can be written to."
+        ) from None
+    finally:
+        var_child_runnable_config.reset(token)
+
+
+async def _stream(graph: CouncilGraph, given: Any, config: RunnableConfig, listen: Listener) -> Result | None:
+    result = None
+    durability: Any = "sync" if graph.checkpointer else None
+    chunk: Any
+    async for kind, chunk in graph.astream(
+        given, config, stream_mode=["custom", "updates"], durability=durability
+    ):
+        if kind == "custom":
+            listen(chunk)
+        elif "report" in chunk:
+            result = Result.model_validate(chunk["report"]["council_result"])
+    return result

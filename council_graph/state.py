@@ -1,0 +1,82 @@
+"""The graph's input, private state and output. All of it is plain JSON, whoever owns the serializer."""
+
+from collections.abc import Mapping
+from operator import add
+from typing import Annotated, Any
+
+from langchain_core.messages import AnyMessage
+from langgraph.channels import EphemeralValue, UntrackedValue
+from langgraph.graph import add_messages
+from langgraph.types import Overwrite
+from pydantic_core import to_jsonable_python
+from typing_extensions import TypedDict
+
+from council_graph.debate.record import Debate
+from council_graph.debate.request import Request
+
+Json = dict[str, Any]
+
+
+class Input(TypedDict, total=False):
+    messages: Annotated[list[AnyMessage], add_messages]
+    # Gone after intake, so that nothing of one debate is left for the next on the thread.
+    question: Annotated[str | None, EphemeralValue]
+    council: Annotated[Request | None, EphemeralValue]
+
+
+class Output(TypedDict, total=False):
+    messages: Annotated[list[AnyMessage], add_messages]
+    council_result: Json | None
+
+
+def _replace_by_id(held: list[Json], new: list[Json]) -> list[Json]:
+    """A member who was silent, and speaks after a resume, takes its own place."""
+    return list({turn["id"]: turn for turn in (*held, *new)}.values())
+
+
+class State(Input, Output, total=False):
+    # The fields of `Debate`.
+    plan: Json
+    sources: list[Json]
+    queries: list[str]
+    searches: Annotated[list[Json], add]
+    web_sources: list[Json]
+    brief: Json | None
+    agenda: Json | None
+    seats: list[Json]
+    sittings: list[Json]
+    turns: Annotated[list[Json], _replace_by_id]
+    stop: str | None
+    judgement: Json | None
+    minority_reports: Annotated[list[Json], add]
+    calls: Annotated[list[Json], add]
+    notices: Annotated[list[Json], add]
+    inquiry: Json | None
+    followups: list[Json]
+    restarts: int
+
+    # Faults in the current step that would meet every later call too.
+    fatal: Annotated[list[str], add]
+    # Why the run must halt. It is never checkpointed, so a resumed run finds it gone and tries again.
+    failure: Annotated[str, UntrackedValue]
+    retry_from: str
+
+
+_ACCUMULATING = ("searches", "turns", "minority_reports", "calls", "notices")
+
+
+def read(state: Mapping[str, Any]) -> Debate:
+    return Debate.model_validate(state)
+
+
+def update(**values: Any) -> Json:
+    return dict(to_jsonable_python(values))
+
+
+def start_over(debate: Debate) -> Json:
+    values = debate.model_dump(mode="json")
+    return values | {key: Overwrite(values[key]) for key in _ACCUMULATING} | {"fatal": Overwrite([])}
+
+
+def halted(reason: str, retry_from: str) -> Json:
+    return {"failure": reason, "retry_from": retry_from}

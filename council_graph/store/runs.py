@@ -1,0 +1,192 @@
+"""One folder for each run. `show` and `list` read only its JSON files, so this module imports no LangGraph."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from council_graph.debate.result import Result
+from council_graph.errors import CouncilInputError, describe
+from council_graph.paths import confined
+
+FORMAT_VERSION = 1
+_RUN_ID = re.compile(r"[0-9a-f]{8}")
+# Long enough to outlast another process's glance at the lock, such as `council list`.
+_LOCK_SECONDS = 0.3
+
+
+class Manifest(BaseModel):
+    """`run.json`: what it takes to find a run and go on with it. It holds no key, address or command."""
+
+    format_version: int = FORMAT_VERSION
+    created: str
+    question: str
+    mode: str
+    depth: str
+    fingerprint: str
+    labels: dict[str, str]
+    # By seat; None where naming the model again would take a path or a command.
+    models: dict[str, str | None]
+    timeout: float
+    concurrency: int | None
+    token_budget: int | None
+    max_source_chars: int
+    # A folder relative to the project, True for the configured one, False for none.
+    journal: bool | str
+    journaled: bool = False
+    open_followup: bool = False
+    revisited_by: list[str] = []
+
+
+class Run:
+    def __init__(self, home: Path, run_id: str) -> None:
+        self.home = home
+        self.id = run_id
+        self.folder = confined(home / "runs" / run_id, home)
+
+    def path(self, name: str) -> Path:
+        return confined(self.folder / name, self.folder)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when its process dies, so a killed run is never stuck."""
+        lock = FileLock(self.path("lock"), thread_local=False)
+        try:
+            lock.acquire(timeout=_LOCK_SECONDS)
+        except Timeout:
+            raise CouncilInputError(
+                f"Run {self.id} is locked: it is running in another process. Wait for that to end, "
+                f"then run: council resume {self.id}"
+            ) from None
+        except OSError as error:
+            raise cannot_write(self.home, error) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_running(self) -> bool:
+        try:
+            with FileLock(self.path("lock"), blocking=False):
+                return False
+        except Timeout:
+            return True
+        except OSError:
+            return False
+
+    def manifest(self) -> Manifest:
+        try:
+            return Manifest.model_validate(self.read_json("run.json"))
+        except ValidationError as error:
+            raise self.damaged("run.json", describe(error)) from None
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        self.write("run.json", manifest.model_dump_json(indent=1))
+
+    def result(self) -> Result | None:
+        """The saved result, with the follow-ups and revisits that came after it."""
+        saved = self.read_json("result.json")
+        if saved is None:
+            return None
+        later = self.read_json("followups.json") or {}
+        try:
+            return Result.model_validate({**saved, **later, "revisited_by": self.manifest().revisited_by})
+        except ValidationError as error:
+            raise self.damaged("result.json", describe(error)) from None
+
+    def save_result(self, result: Result) -> None:
+        """A verdict, once saved, is never written again; follow-ups go beside it."""
+        if (self.read_json("result.json") or {}).get("status") not in ("complete", "partial"):
+            self.write("report.md", result.to_markdown())
+            self.write("result.json", result.model_dump_json(indent=1))
+        if result.followups:
+            self.write(
+                "followups.json", result.model_dump_json(indent=1, include={"format_version", "followups"})
+            )
+
+    def read_json(self, name: str) -> dict[str, Any] | None:
+        try:
+            data = json.loads(self.path(name).read_bytes())
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError) as error:
+            raise self.damaged(name, str(error)) from None
+        if not isinstance(data, dict):
+            raise self.damaged(name, "it is not a JSON object")
+        if data.get("format_version") != FORMAT_VERSION:
+            raise CouncilInputError(
+                f"Run {self.id} has format version {data.get('format_version')}, and this release reads "
+                f"version {FORMAT_VERSION}. Upgrade council-graph to open it."
+            )
+        return data
+
+    def write(self, name: str, text: str) -> None:
+        """Whole or not at all."""
+        draft = self.path(f"{name}.tmp")
+        draft.parent.mkdir(exist_ok=True)
+        draft.write_bytes(text.encode())
+        draft.replace(self.path(name))
+
+    def damaged(self, name: str, reason: str) -> CouncilInputError:
+        return CouncilInputError(
+            f"Run {self.id} is damaged: {self.folder / name} cannot be read ({reason}). "
+            "Restore that file, or ask the question again; other runs are not affected."
+        )
+
+
+def create_run(home: Path, run_id: str, manifest: Manifest) -> Run:
+    run = Run(home, run_id)
+    try:
+        run.folder.mkdir(parents=True)
+        ignore = home / ".gitignore"
+        if not (ignore.exists() or ignore.is_symlink()):
+            ignore.write_text("*\n")
+        run.save_manifest(manifest)
+    except OSError as error:
+        raise cannot_write(home, error) from None
+    return run
+
+
+def all_runs(home: Path) -> list[Run]:
+    folders = (path.parent for path in (home / "runs").glob("*/run.json"))
+    return [
+        Run(home, folder.name)
+        for folder in folders
+        if _RUN_ID.fullmatch(folder.name) and not folder.is_symlink()
+    ]
+
+
+def find_run(home: Path, reference: str) -> Run:
+    """By id, by a unique prefix of one, or "last"."""
+    if _RUN_ID.fullmatch(reference) and (home / "runs" / reference / "run.json").exists():
+        return Run(home, reference)
+    runs = all_runs(home)
+    if reference == "last" and runs:
+        return max(runs, key=started)
+    matches = sorted(run.id for run in runs if reference and run.id.startswith(reference))
+    if len(matches) > 1:
+        raise CouncilInputError(
+            f"{reference!r} fits several runs: {', '.join(matches[:8])}. Give more of the id."
+        )
+    if not matches:
+        raise CouncilInputError(f"No run {reference[:80]!r} in {home}. `council list` shows the runs there.")
+    return Run(home, matches[0])
+
+
+def started(run: Run) -> float:
+    try:
+        return datetime.fromisoformat(run.manifest().created).timestamp()
+    except ValueError:  # a damaged run still sorts, by its file's date
+        return (run.folder / "run.json").lstat().st_mtime
+
+
+def cannot_write(home: Path, error: OSError) -> CouncilInputError:
+    return CouncilInputError(
+        f"Cannot write to {home}: {error.strerror or error}. Fix that, or set COUNCIL_HOME to another folder."
+    )
