@@ -1,0 +1,70 @@
+"""The `council` and `agent-council` commands. Heavy modules load only once the arguments have passed."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from council_graph.cli.parser import parse
+from council_graph.errors import CouncilInputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def main() -> NoReturn:
+    _exit(sys.argv[1:], examine=False)
+
+
+def agent_council() -> NoReturn:
+    _exit(sys.argv[1:], examine=True)
+
+
+def run(argv: Sequence[str], *, examine: bool = False) -> int:
+    verbose = False
+    try:
+        flags = parse(argv, examine=examine)
+        verbose = getattr(flags, "verbose", False)
+        module, function = flags.handler.split(":")
+        status: int = getattr(import_module(f"{__name__}.{module}"), function)(flags)
+        sys.stdout.flush()
+    except SystemExit as stop:  # argparse has printed its help or its complaint
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return FAILED
+    except Exception as error:
+        if verbose:
+            import traceback
+
+            traceback.print_exc()
+        expected = isinstance(error, CouncilInputError | OSError)
+        complain(
+            str(error) if expected else f"{type(error).__name__}: {error}. Run it again with -v for details."
+        )
+        return BAD_INPUT if isinstance(error, CouncilInputError) else FAILED
+    return status
+
+
+def complain(message: str) -> None:
+    from council_graph.report.text import printable
+
+    print(f"council: {printable(message)}", file=sys.stderr)
+
+
+def _exit(argv: Sequence[str], examine: bool) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = run(argv, examine=examine)
+    if status == INTERRUPTED:
+        # A call that cannot be cancelled, such as the embedded model's, must not hold the process.
+        sys.stderr.flush()
+        os._exit(status)
+    gc.freeze()  # or the interpreter spends a last collection on every imported object
+    sys.exit(status)

@@ -1,0 +1,139 @@
+"""The commands that make calls: a debate, `resume`, `followup` and `revisit`."""
+
+import gc
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from council_graph.arguments import Arguments
+from council_graph.catalog import load_catalog
+from council_graph.cli import FAILED, complain
+from council_graph.cli.flags import arguments_from, resume_command, text_or_stdin
+from council_graph.cli.output import check_destination, deliver, is_for_a_person
+from council_graph.cli.watch import Watch
+from council_graph.concurrency import run_blocking
+from council_graph.debate.planning import make_plan
+from council_graph.debate.request import Request, read_request
+from council_graph.debate.result import Result
+from council_graph.errors import CouncilRunError
+from council_graph.paths import store_home
+from council_graph.store.runs import Run, find_run
+
+
+def convene(flags: Namespace) -> int:
+    arguments = arguments_from(flags, flags.question)
+    settings = arguments.settings()
+    question = text_or_stdin(flags.question, settings.max_source_chars)
+    if not flags.persona_file:
+        # A mistake is reported now, not after a second of imports.
+        request = read_request(
+            {key: value for key, value in arguments.given.items() if key in Request.model_fields}
+        )
+        make_plan(question, request, load_catalog(), settings.defaults)
+    if flags.dry_run:
+        from council_graph.cli.dry_run import dry_run
+
+        return dry_run(question, arguments, flags)
+    return _hold(flags, arguments, None, lambda actions: actions.convene(question, arguments))
+
+
+def resume(flags: Namespace) -> int:
+    run, arguments = find_run(store_home(), flags.run), arguments_from(flags)
+    asked = run.manifest().open_followup
+    return _hold(flags, arguments, run, lambda actions: actions.resume(run.id, flags.skip, arguments), asked)
+
+
+def followup(flags: Namespace) -> int:
+    run, arguments = find_run(store_home(), flags.run), arguments_from(flags, flags.text)
+    text = text_or_stdin(flags.text, arguments.settings().max_source_chars)
+    return _hold(
+        flags, arguments, run, lambda actions: actions.followup(run.id, text, flags.member, arguments), True
+    )
+
+
+def revisit(flags: Namespace) -> int:
+    run, arguments = find_run(store_home(), flags.run), arguments_from(flags, flags.text)
+    text = text_or_stdin(flags.text, arguments.settings().max_source_chars)
+    return _hold(flags, arguments, None, lambda actions: actions.revisit(run.id, text, arguments))
+
+
+def _hold(
+    flags: Namespace,
+    arguments: Arguments,
+    run: Run | None,
+    act: Callable[[Any], Coroutine[Any, Any, Result]],
+    is_followup: bool = False,
+) -> int:
+    check_destination(flags)
+    watch = arguments.given["on_event"] = Watch(flags, run)
+    try:
+        with _collector_paused():
+            from council_graph import actions
+        result = run_blocking(act(actions))
+    except CouncilRunError as error:
+        result = error.result
+    except KeyboardInterrupt:
+        watch.close()
+        if watch.run_id:
+            complain(
+                f"Interrupted. Finished turns are saved. To go on: {resume_command(watch.run_id, flags)}"
+            )
+        raise
+    finally:
+        watch.close()
+    _present(result, flags, watch, is_followup)
+    if result.status == "failed":
+        complain(f"{result.error}\nNothing is lost. To go on: {resume_command(result.run_id, flags)}")
+        return FAILED
+    if result.verdict and not is_followup and not watch.hosted and is_for_a_person(flags) and not flags.quiet:
+        _offer_followups(result, flags)
+    return 0
+
+
+def _present(result: Result, flags: Namespace, watch: Watch, is_followup: bool) -> None:
+    from council_graph.cli.hosting import host_json, host_text
+    from council_graph.report.formats import render
+    from council_graph.report.markdown import render_followup, render_markdown
+    from council_graph.report.text import printable
+
+    answered = is_followup and result.status in ("complete", "partial")
+    answer = render_followup(result, result.followups[-1]) if answered and result.followups else None
+    next_command = resume_command(result.run_id, flags)
+    if flags.format == "json" and (watch.hosted or result.status == "waiting"):
+        deliver(host_json(result, Run(store_home(), result.run_id), next_command, answer), flags)
+    elif result.status == "waiting":
+        print(printable(host_text(result, next_command)))
+    elif flags.format == "json":
+        deliver(render(result, "json"), flags)
+    elif result.status == "failed" and (is_followup or all(turn.status != "ok" for turn in result.turns)):
+        return  # there is nothing to show but the error
+    elif flags.format == "markdown":
+        watched = watch.showed_turns and is_for_a_person(flags)
+        deliver(answer or render_markdown(result, with_debate=not watched), flags)
+    else:
+        deliver(render(result, flags.format), flags)
+
+
+def _offer_followups(result: Result, flags: Namespace) -> None:
+    if not sys.stdin.isatty():
+        return
+    from council_graph.cli.going_deeper import ask_until_done
+
+    def ask(text: str, member: str | None) -> None:
+        run, arguments = Run(store_home(), result.run_id), arguments_from(flags)
+        _hold(flags, arguments, run, lambda actions: actions.followup(run.id, text, member, arguments), True)
+
+    ask_until_done(result, ask)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing LangGraph and a provider makes no garbage, and looking for some takes a fifth of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -1,0 +1,49 @@
+"""`--dry-run`: the plan and its cost. It needs no key, and writes nothing."""
+
+from argparse import Namespace
+
+from council_graph.arguments import Arguments
+from council_graph.catalog import load_catalog
+from council_graph.cli.output import deliver
+from council_graph.debate.planning import make_plan, number_sources
+from council_graph.debate.record import Debate
+from council_graph.estimate import Estimate, Range, estimate
+from council_graph.report.details import dollars
+from council_graph.report.text import blocks, bullets, inline
+from council_graph.speakers.lineup import planned_labels
+
+
+def dry_run(question: str, arguments: Arguments, flags: Namespace) -> int:
+    settings = arguments.settings()
+    request, notes = arguments.request(settings)
+    labels = planned_labels(settings)
+    defaults = settings.defaults
+    if defaults.short is None:
+        defaults = defaults.model_copy(update={"short": labels[""].startswith("local")})
+    plan = make_plan(question, request, load_catalog(), defaults)
+    plan.models = labels
+    sources = number_sources(request.sources or [], [], plan.question, settings.max_source_chars)
+    planned = estimate(Debate(plan=plan, sources=sources))
+    text = blocks(_describe(planned), *(f"> {inline(note)}" for note in notes))
+    deliver(planned.model_dump_json(indent=2) if flags.format == "json" else text, flags)
+    return 0
+
+
+def _describe(planned: Estimate) -> str:
+    def span(amount: Range) -> str:
+        return f"{amount.least:,}" if amount.least == amount.most else f"{amount.least:,} to {amount.most:,}"
+
+    cost = planned.cost_usd
+    lines = [
+        f"Mode: {inline(planned.mode)}, depth: {inline(planned.depth)}"
+        + (", with research" if planned.research else ""),
+        f"Model: {inline(planned.model)}",
+        f"Members: {span(planned.members)}",
+        f"Rounds: {span(planned.rounds)}",
+        f"Calls: {span(planned.calls)}, or {planned.most_calls_with_repairs} if every reply needed two repairs",
+        f"Tokens: about {span(planned.tokens)}, not counting a model's hidden reasoning",
+        f"Cost: about {dollars(cost['least'])} to {dollars(cost['most'])}"
+        if cost
+        else "Cost: no list price for this model",
+    ]
+    return blocks("Dry run: no call was made.", bullets(lines))

@@ -1,0 +1,58 @@
+"""Turn parsed flags into the arguments that Python callers give, and back into a command."""
+
+import os
+import shlex
+import sys
+from argparse import Namespace
+from urllib.parse import urlsplit
+
+from council_graph.arguments import Arguments, DebateArguments
+from council_graph.errors import CouncilInputError
+from council_graph.sources.text import decode
+
+# The most that a character takes in UTF-8 or UTF-16.
+_BYTES_A_CHARACTER = 4
+
+
+def arguments_from(flags: Namespace, text: str | None = None) -> Arguments:
+    known = DebateArguments.__optional_keys__
+    given = {key: value for key, value in vars(flags).items() if key in known and value is not None}
+    if [text, *given.get("files", [])].count("-") > 1:
+        raise CouncilInputError('Standard input can be read once, but "-" is given twice.')
+    if pairs := given.get("member_models"):
+        if not all("=" in pair.strip("=") for pair in pairs):
+            raise CouncilInputError("--member-model takes ID=MODEL, as in skeptic=openai:gpt-5.6-luna.")
+        given["member_models"] = dict(pair.split("=", 1) for pair in pairs)
+    return Arguments({**given, "store": True}, sys.stdin.buffer if "-" in given.get("files", []) else None)
+
+
+def text_or_stdin(text: str, limit: int) -> str:
+    if text != "-":
+        return text
+    data = sys.stdin.buffer.read(limit * _BYTES_A_CHARACTER + 1)
+    if len(data) > limit * _BYTES_A_CHARACTER:
+        raise CouncilInputError(
+            f"Standard input is over the limit of {limit:,} characters. See --max-source-chars."
+        )
+    return decode(data, "Standard input")
+
+
+def resume_command(run_id: str, flags: Namespace) -> str:
+    """It repeats the flags that a stored run is not trusted to remember, but never a password in a URL."""
+    words = ["resume", run_id]
+    if flags.model and flags.model != "host":
+        words += ["--model", flags.model]
+    if flags.moderator_model:
+        words += ["--moderator-model", flags.moderator_model]
+    for pair in flags.member_models or []:
+        words += ["--member-model", pair]
+    if flags.base_url:
+        url = urlsplit(flags.base_url)
+        words += ["--base-url", "URL" if url.password or url.query else flags.base_url]
+    if flags.journal:
+        words += ["--journal", str(flags.journal.resolve())]
+    if flags.format != "markdown":
+        words += ["--json"] if flags.format == "json" else ["--format", flags.format]
+    if flags.output:
+        words += ["--output", str(flags.output.resolve())]
+    return f"{os.environ.get('COUNCIL_COMMAND') or 'council'} {shlex.join(words)}"

@@ -1,0 +1,50 @@
+"""Progress on standard error, in the form that suits whoever is reading it."""
+
+import sys
+from argparse import Namespace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from council_graph.events import CouncilEvent
+from council_graph.paths import store_home
+from council_graph.report.progress import progress_lines
+from council_graph.store.runs import Run
+
+if TYPE_CHECKING:
+    from council_graph.report.terminal import LiveDebate
+
+
+class Watch:
+    def __init__(self, flags: Namespace, run: Run | None) -> None:
+        self._quiet = flags.quiet
+        self._run = run
+        self._live: LiveDebate | None = None
+        self.showed_turns = False
+
+    @property
+    def run_id(self) -> str | None:
+        return self._run.id if self._run else None
+
+    @cached_property
+    def hosted(self) -> bool:
+        return self._run is not None and "host" in self._run.manifest().labels.values()
+
+    def __call__(self, event: CouncilEvent) -> None:
+        if self._run is None:
+            self._run = Run(store_home(), event["run_id"])
+        # A host pays for every character, and learns what to do from standard output.
+        if self._quiet or (event["type"] not in ("council.convened", "council.searching") and self.hosted):
+            return
+        if not sys.stderr.isatty():
+            print(*progress_lines(event), sep="\n", file=sys.stderr, flush=True)
+            return
+        if self._live is None:
+            from council_graph.report.terminal import LiveDebate
+
+            self._live = LiveDebate(sys.stderr, self._run.result())
+        self.showed_turns |= event["type"] == "council.seated"
+        self._live(event)
+
+    def close(self) -> None:
+        if self._live:
+            self._live.close()
