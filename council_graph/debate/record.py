@@ -115,6 +115,7 @@ class Judgement(BaseModel):
 class Search(BaseModel):
     query: str
     pages: list[Source]
+    error: str | None = None
 
 
 class Inquiry(BaseModel):
