@@ -210,6 +210,16 @@ def _list(parser: ArgumentParser) -> None:
     _listing(parser)
 
 
+def _eval(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("cases", type=Path, metavar="CASES.jsonl", help="one case a line; the same command again resumes")
+    add("--arms", default="single,council", metavar="A,B", help="of single, pooled, council (single,council)")
+    add("--seed", type=int, default=0, metavar="N", help="fixes every shuffle, and the bootstrap (0)")
+    add("--skip", action="append", default=[], metavar="REQUEST_ID", help='record "no response"')
+    _models(parser)
+    _output(parser, ("markdown", "json"))
+
+
 def _skill(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=("install", "uninstall"))
     where = parser.add_mutually_exclusive_group()
@@ -228,6 +238,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "show": ("print a stored run", "runs:show", _show),
     "list": ("list past runs, or find one by its words", "runs:list_runs", _list),
     "members": ("list who can sit", "info:members", _listing),
+    "eval": ("compare the council with one call, on known cases", "evaluate:run_evaluation", _eval),
     "doctor": ("check the model, search and skill installs", "doctor:doctor", _listing),
     "skill": ("add the skill to a coding agent, or remove it", "info:skill", _skill),
 }
