@@ -4,10 +4,12 @@ import json
 import re
 import shlex
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import yaml
 
+from council_graph.catalog import load_catalog
 from council_graph.paths import DATA_ROOT
 from council_graph.skill import sealed
 from council_graph.skill.bootstrap import LAUNCHER, RUN_COMMAND
@@ -30,9 +32,8 @@ exit 2
 """
 
 _AGENT_DUTY = """\
-You sit on a council as its {role}. When you are given a prompt file, read it and do what it says: where
-it differs from the text below, it wins. Read only that file and those it names, since the other members'
-answers must not colour yours. When you are asked something directly, answer as this member.
+You sit on a council, in this seat: {role}. When you are given a prompt file, read it and do what it says:
+where it differs from the text below, it wins. When you are asked something directly, answer as this member.
 """
 
 
@@ -66,12 +67,13 @@ def is_taken(folder: Path) -> bool:
     return folder.is_file() or "foreign" in map(sealed.ownership, skill_files(folder))
 
 
-def agent_files(agent_format: AgentFormat) -> dict[str, str]:
+def agent_files(agent_format: AgentFormat, project: bool) -> dict[str, str]:
     """Each member as a native sub-agent, by file name."""
-    from council_graph.catalog import load_catalog
-
+    # One project's members, which a stranger may have written, must not follow the user into every other.
+    with chdir(Path.cwd() if project else Path.cwd().anchor):
+        members = load_catalog().members.values()
     files = {}
-    for member in load_catalog().members.values():
+    for member in members:
         name = AGENT_PREFIX + member.id
         description = (
             f"Council member; use only when the council skill or the user asks for it. {member.focus}"

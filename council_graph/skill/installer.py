@@ -137,7 +137,7 @@ def _hire(harness: Harness, project: bool) -> list[str]:
     if harness.agent_format is None:
         return [f"Hired nobody for {harness.name}: it has no sub-agent files. The skill works without them."]
     folder = harness.agents_folder(project)
-    files = {folder / name: text for name, text in agent_files(harness.agent_format).items()}
+    files = {folder / name: text for name, text in agent_files(harness.agent_format, project).items()}
     for former in set(folder.glob(f"{AGENT_PREFIX}*")) - set(files):
         sealed.remove(former)
     kept = [_kept(path) for path, text in files.items() if not sealed.write(path, text)]
