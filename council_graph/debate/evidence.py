@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
-from council_graph.debate.quotes import is_tiny, locate
+from council_graph.debate.quotes import Quotable, Quote, is_tiny
 from council_graph.debate.record import QUESTION, Source
 from council_graph.debate.replies import UNSOURCED, Cited
 from council_graph.debate.result import Evidence
 
-_LINK = re.compile(r"(?:https?://|www\.)[!#-&*-;=?-Z\\^_a-z~]+", re.I)
+# Without its scheme, "www." and fragment, none of which makes it another page.
+_LINK = re.compile(r"(?:https?://(?:www\.)?|(?<![a-z])www\.)([!$-&*-;=?-Z\\^_a-z~]+)", re.I)
 
 
 def check_evidence(cited: Iterable[Cited], sources: Sequence[Source]) -> list[Evidence]:
@@ -19,22 +21,37 @@ def _check(item: Cited, sources: Sequence[Source]) -> Evidence:
     evidence = Evidence(claim=item.claim, source=item.source, quote=item.quote or None, check="unverified")
     if not item.quote or is_tiny(item.quote):
         return evidence
+    quote = Quote(item.quote)
+    prepared = zip(sources, _prepare(tuple((source.name, source.text) for source in sources)), strict=True)
     # The words decide: a true quote under the wrong id is credited to the source that has it.
-    for source in sorted(sources, key=lambda source: source.id != item.source):
-        if place := locate(item.quote, source.name, source.text):
+    for source, text in sorted(prepared, key=lambda pair: pair[0].id != item.source):
+        if place := text.locate(quote):
             location = source.url or (source.name if source.id == QUESTION else place)
             return evidence.model_copy(update={"check": "quoted", "source": source.id, "location": location})
     return evidence if item.source in UNSOURCED else evidence.model_copy(update={"check": "not_found"})
+
+
+@lru_cache(maxsize=16)
+def _prepare(texts: tuple[tuple[str, str], ...]) -> list[Quotable]:
+    """Kept by the debate and not by the file, so that a big folder fits and a server's memory is bounded."""
+    return [Quotable(name, text) for name, text in texts]
 
 
 def evidence_flags(
     evidence: Sequence[Evidence], prose: Iterable[str | None], sources: Sequence[Source]
 ) -> list[str]:
     flags = ["quote_not_found"] if any(item.check == "not_found" for item in evidence) else []
-    written = " ".join(filter(None, [*prose, *(f"{item.claim} {item.quote or ''}" for item in evidence)]))
-    links = {link.rstrip(".,;:!?/*") for link in _LINK.findall(written)}
-    if any(
-        not any(link in source.text or link in (source.url or "") for source in sources) for link in links
-    ):
-        flags.append("unknown_link")
+    # A checked quote is the source's own text, even where it stops halfway through a link.
+    cited = (f"{item.claim} {item.quote if item.check != 'quoted' else ''}" for item in evidence)
+    written = " ".join(filter(None, [*prose, *cited]))
+    if links := {link.rstrip(".,;:!?/*").lower() for link in _LINK.findall(written)}:
+        known = " ".join(f"{source.url or ''} {source.text}" for source in sources).lower()
+        if not all(_has_link(known, link) for link in links):
+            flags.append("unknown_link")
     return flags
+
+
+def _has_link(text: str, link: str) -> bool:
+    """Whole, or as the parent of a longer path: "a.com/report" is not in "a.com/report-2024"."""
+    whole = rf"(?<![\w.-])(?:www\.)?{re.escape(link)}(?!\.?[\w-])"
+    return link in text and bool(re.search(whole, text, re.ASCII))

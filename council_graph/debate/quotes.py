@@ -1,55 +1,177 @@
-"""Find a quote in a source. Spacing, case and typography are ignored; digits, signs and points are not."""
+"""Find a quote in a source. Spacing, case and typography are ignored; digits, signs and points are not.
+
+Both are folded to one spelling with no spaces, so that finding is a plain substring search. A match then
+counts only if it cuts no number, and does not start in the middle of a word.
+"""
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from functools import lru_cache
+from array import array
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
 
-MIN_QUOTE_WIDTH = 8
+from council_graph.debate.diffs import REMOVED, changed_lines
+
+_MIN_WIDTH = 8
+_MIN_LETTERS = 3
 
 _TYPOGRAPHY = str.maketrans(
     {
-        **dict.fromkeys('‘’‚‛′“”„‟«»″「」"', "'"),
+        **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width forms
+        **dict.fromkeys('‘’‚‛′“”„‟«»″「」『』＂"', "'"),
         **dict.fromkeys("‐‑‒–—―−", "-"),
-        **dict.fromkeys("\u00ad\u200b\ufeff", ""),
-        **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if code != 0xFF02},
+        **dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", ""),
         "…": "...",
+        "，": ", ",  # it parts clauses, never thousands
     }
 )
-_EMPHASIS = re.compile(r"\*\*|`")
-_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-# A hyphen straight after a letter or digit joins ("10-15", "COVID-19"); anywhere else it is a sign.
-_JOINS = r"(?<![a-z0-9%)])"
-_UNSIGNED = rf"(?<!{_JOINS}[-+])"
-_CURRENCY = "$€£¥"
 
+_CURRENCY = "[$€£¥₹₩]"
+# A hyphen straight after a word or figure joins ("10-15", "COVID-19"); elsewhere, before a figure, it is a sign.
+_SIGN = re.compile(rf"[-+](?<![a-z\d%)\]].)(?<!\d{_CURRENCY}.)(?={_CURRENCY}?\.?\d)")
+_SIGNS = {"-": "−", "+": "＋"}
+# The one kind of spacing that matters: "1 5" is not "15", and "1. 5" is not "1.5".
+_GAP = "\x01"
+_BEFORE_GAP = re.compile(r"\d(?=\s++\.?\d|\.\s++\d)")
 
-@dataclass(frozen=True)
-class _View:
-    """One way to read a source, with the place that each of its lines has for the reader."""
+_NUMERAL = "[〇零一二两三四五六七八九十百千万萬亿億]"
+_THIN_SPACE = "[\u00a0\u2009\u202f]"
+_THOUSANDS = r"\d{3}(?!\d)"
+_IN_NUMBER = "|".join(
+    [
+        r"(?<=\d)[.,]?\d",
+        r"(?<=\d[.,])\d",
+        r"(?<=\.)(?<![\w.)]\.)\d",  # .5
+        "(?<=[−＋])",
+        f"(?<=[−＋]{_CURRENCY})",
+        rf"(?<=\d)(?:'|{_GAP}{_THIN_SPACE}){_THOUSANDS}",
+        rf"(?:(?<=\d')|(?<=\d{_GAP}{_THIN_SPACE})){_THOUSANDS}",
+        f"(?<={_NUMERAL}){_NUMERAL}",
+    ]
+)
+# Latin, Greek and Cyrillic, which put spaces between words. The n of an escaped line break is no letter.
+_LETTER = "[a-zß-öø-ɏα-ωа-џ]"
+_IN_WORD = rf"(?<={_LETTER})(?<!\\[nrt]){_LETTER}"
+_START = re.compile(rf"(?!{_IN_NUMBER}|{_IN_WORD})\S")
+# A quote may end in the middle of a word, since a schema's length limit cuts it there.
+_BAD_END = re.compile(_IN_NUMBER)
 
-    text: str
-    places: list[str] | None = None
+_INLINE_MARKUP = [
+    re.compile(r"`(?P<words>[^`]++)`"),
+    re.compile(r"\[(?P<words>[^\[\]]++)\]\([^()\s\[]++\)"),
+    re.compile(r"(?<![a-z\d*])(\*{1,3})(?!\s)(?P<words>[^*]++)(?<!\s)\1(?![a-z\d*])"),
+    re.compile(r"(?<!\w)(_{1,2})(?!\s)(?P<words>[^_]++)(?<!\s)\1(?!\w)"),
+]
+# What starts each line of a wrapped comment, a block quote or a list.
+_LINE_LEADER = re.compile(rf"^[ \t]*+(?:[>#]++|//++|[-*•] (?! *+{_CURRENCY}?\.?\d))", re.M)
+_CELL_END = re.compile(r'("[^"]*+")|,')
+_SECTION = re.compile(r"\[(Page|Slide|Sheet) (.+)\]")
 
 
 def is_tiny(quote: str) -> bool:
-    letters = "".join(_trim(quote).split())
-    return sum(2 if unicodedata.east_asian_width(char) == "W" else 1 for char in letters) < MIN_QUOTE_WIDTH
+    text = "".join(_trim(quote).split())
+    width = sum(2 if unicodedata.east_asian_width(char) == "W" else 1 for char in text)
+    return width < _MIN_WIDTH or sum(map(str.isalnum, text)) < _MIN_LETTERS
 
 
-def locate(quote: str, name: str, text: str) -> str | None:
-    """Where `quote` stands, as "name:line", or None. In a diff, the changed file and its line."""
-    wanted = _trim(quote)
-    # In a CSV file a comma parts cells; elsewhere it may sit inside a number.
-    marks = "." if name.lower().endswith(".csv") else ".,"
-    spellings = dict.fromkeys([wanted, _EMPHASIS.sub("", wanted)] if _is_prose(name) else [wanted])
-    for spelling in filter(None, spellings):
-        pattern = _pattern(spelling, marks)
-        for view in _views(name, text):
-            if match := pattern.search(view.text):
-                line = view.text.count("\n", 0, match.start())
-                return view.places[line] if view.places else f"{name}:{line + 1}"
-    return None
+class Quote:
+    def __init__(self, text: str) -> None:
+        trimmed = _trim(text)
+        spellings = ("".join(_mark_numbers(form).split()) for form in (trimmed, _without_markup(trimmed)))
+        self.spellings = [spelling for spelling in dict.fromkeys(spellings) if spelling]
+
+
+class Quotable:
+    """A source, prepared once for all the quotes that will be looked up in it."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self._name, self._text = name, text
+
+    def locate(self, quote: Quote) -> str | None:
+        """As "plan.md:12" or "deck.pptx, slide 3". In a diff, the changed file and its line."""
+        for spelling in quote.spellings:
+            for view in self._views:
+                if places := view.find(spelling):
+                    return next((place for place in places if place.endswith(REMOVED)), places[0])
+        return None
+
+    @cached_property
+    def _views(self) -> list["_View"]:
+        name, text = self._name, self._text
+        places = _places(name, text)
+        if changed := changed_lines(name, text):
+            views = []
+            for other_side in "-+":
+                side = [line for line in changed if line.marker != other_side]
+                views += _readings("\n".join(line.text for line in side), [line.place for line in side])
+            marked = "\n".join(line.marker + line.text for line in changed)
+            return [
+                *views,
+                _View(_fold(marked), [line.place for line in changed]),
+                _View(_fold(text), places),
+            ]
+        if _is_table(name, text):
+            text = _CELL_END.sub(lambda cell: cell[1] or ", ", text)
+        views = _readings(text, places)
+        if name.lower().endswith(".pdf"):
+            views.append(_View(re.sub(r"(?<=[^\W\d])-\n", "\n", _fold(text)), places))  # hyphenation
+        return views
+
+
+class _View:
+    """One way to read a source, with the place that each of its lines has for the reader."""
+
+    def __init__(self, folded: str, places: Sequence[str]) -> None:
+        self._text = _mark_numbers(folded)
+        self._unspaced = "".join(self._text.split())
+        self._places = places
+
+    def find(self, wanted: str) -> Sequence[str]:
+        """The places of the lines that the first sound match covers."""
+        found = self._unspaced.find(wanted)
+        while found >= 0:
+            start, end = self._offsets[found], self._offsets[found + len(wanted) - 1] + 1
+            sound = _START.search(self._text, start)
+            if sound is None:
+                break
+            if sound.start() == start and not _BAD_END.match(self._text, end):
+                return self._places[self._text.count("\n", 0, start) : self._text.count("\n", 0, end) + 1]
+            found = self._unspaced.find(wanted, max(found + 1, bisect_left(self._offsets, sound.start())))
+        return []
+
+    @cached_property
+    def _offsets(self) -> Sequence[int]:
+        """Where each character of the unspaced text stands in the spaced one."""
+        return array("I", (offset for offset, char in enumerate(self._text) if not char.isspace()))
+
+
+def _readings(text: str, places: Sequence[str]) -> list[_View]:
+    """As it is written, and as it reads without its markup."""
+    folded = _fold(text)
+    plain = _without_markup(_LINE_LEADER.sub("", folded))
+    return [_View(reading, places) for reading in dict.fromkeys([folded, plain])]
+
+
+def _places(name: str, text: str) -> list[str]:
+    """Line numbers of a document's extracted text would mean nothing to someone who opens the document."""
+    paged = name.lower().endswith((".pdf", ".pptx", ".xlsx"))
+    places, section = [], None
+    for number, line in enumerate(text.split("\n"), 1):
+        if paged and (marker := _SECTION.fullmatch(line)):
+            section = f"{name}, {marker[1].lower()} {marker[2]}"
+        places.append(section or f"{name}:{number}")
+    return places
+
+
+def _is_table(name: str, text: str) -> bool:
+    """Whether a comma parts cells. A pipe has no extension to go by, so its first lines decide."""
+    header, row, *_ = [*text.split("\n", 2), ""]
+    if name.lower().endswith(".xlsx"):
+        return True
+    if name.lower().endswith(".csv"):
+        return header.count(",") > header.count(";")
+    return bool(re.search(r"\w,[^\W\d]", header)) and ", " not in header and "," in row
 
 
 def _fold(text: str) -> str:
@@ -58,70 +180,15 @@ def _fold(text: str) -> str:
 
 def _trim(quote: str) -> str:
     """Drop the marks that a writer puts around a quote."""
-    return _fold(quote).strip().strip("'").strip().removeprefix("...").rstrip(".。,; \n").lstrip()
+    return " ".join(_fold(quote).split()).lstrip("' ").removeprefix("...").rstrip("'.。,; ")
 
 
-def _is_prose(name: str) -> bool:
-    return name.lower().endswith((".md", ".markdown", ".docx", ".pptx", ".txt"))
+def _without_markup(folded: str) -> str:
+    for markup in _INLINE_MARKUP:
+        folded = markup.sub(r"\g<words>", folded)
+    return folded
 
 
-@lru_cache(maxsize=512)
-def _pattern(quote: str, marks: str) -> re.Pattern[str]:
-    number = rf"(?:{_JOINS}[-+])?(?:(?<![\w.])\.)?\d+(?:[{marks}]\d+)*"
-    parts: list[str] = []
-    for token in re.finditer(rf"({number})|\S", quote):
-        literal = re.escape(token[0])
-        # Mid-quote, the neighbouring tokens already say whether a sign may come first.
-        unsigned = _UNSIGNED if not parts else ""
-        if token[1] and token[0][0] in "+-":
-            literal = rf"{_JOINS}{literal}(?![{marks}]?\d)"
-        elif token[1]:
-            literal = rf"{unsigned}(?<!\d)(?<!\d[{marks}])(?<!(?<![\w.])\.){literal}(?![{marks}]?\d)"
-        elif token[0] in _CURRENCY:
-            literal = unsigned + literal
-        parts.append(literal)
-    return re.compile(r"\s*+".join(parts))
-
-
-@lru_cache(maxsize=1024)
-def _views(name: str, text: str) -> list[_View]:
-    folded = _fold(text)
-    views = [*_diff_views(name, text), _View(folded)]
-    if _is_prose(name):
-        views.append(_View(_EMPHASIS.sub("", folded)))
-    if name.lower().endswith(".pdf"):
-        views.append(_View(folded.replace("-\n", "\n")))  # words hyphenated at a line's end
-    return views
-
-
-def _diff_views(name: str, text: str) -> list[_View]:
-    """The new side, the old side and the marked lines of a unified diff; nothing for any other text."""
-    if "\n@@ -" not in text and not text.startswith("@@ -"):
-        return []
-    new: list[tuple[str, str]] = []
-    old: list[tuple[str, str]] = []
-    marked: list[tuple[str, str]] = []
-    path = name
-    old_line = new_line = old_left = new_left = 0
-    for line in text.split("\n"):
-        marker = line[:1]
-        if hunk := _HUNK.match(line):
-            old_line, old_left, new_line, new_left = (int(group or 1) for group in hunk.groups())
-            for side in (new, old, marked):
-                side.append(("\0", path))  # no quote runs across two hunks
-        elif old_left <= 0 and new_left <= 0:
-            if line.startswith(("--- ", "+++ ")) and "/dev/null" not in line:
-                path = re.sub(r"^[ab]/", "", line[4:].split("\t")[0].strip('"'))
-        elif marker != "\\":
-            place = f"{path}:{old_line} (removed)" if marker == "-" else f"{path}:{new_line}"
-            marked.append((line, place))
-            if marker != "-":
-                new.append((line[1:], place))
-                new_line, new_left = new_line + 1, new_left - 1
-            if marker != "+":
-                old.append((line[1:], place))
-                old_line, old_left = old_line + 1, old_left - 1
-    return [
-        _View(_fold("\n".join(line for line, _ in side)), [place for _, place in side])
-        for side in (new, old, marked)
-    ]
+def _mark_numbers(folded: str) -> str:
+    """Record what only the spacing shows, before it is dropped."""
+    return _BEFORE_GAP.sub(rf"\g<0>{_GAP}", _SIGN.sub(lambda sign: _SIGNS[sign[0]], folded))
