@@ -1,5 +1,7 @@
 """Ground the debate: choose the queries, search them all at once, and write the brief."""
 
+from itertools import chain, zip_longest
+
 from langgraph.types import Overwrite, Send
 
 from council_graph.debate.members import MODERATOR
@@ -59,21 +61,28 @@ async def search(task: Json, resources: Resources) -> Json:
             raise Fault("the run was resumed with no way to search", "turn")
         found = await resources.searcher(query, cue_for(debate, f"search{task['query'] + 1}", "search"))
     except Fault as fault:
-        return update(notices=[_gap(debate, f'The search for "{query}" failed: {fault}.')])
+        return update(searches=[Search(query=query, pages=[], error=str(fault))])
     pages = [
-        Source(id="", name=page.title or page.url, text=page.content, url=page.url, date=page.published_date)
+        Source(
+            id="",
+            name=page.title or page.url or "search result",
+            text=page.content,
+            url=page.url or None,
+            date=page.published_date or None,
+        )
         for page in found
-        if page.content and page.content.strip()
+        if page.content
     ]
     return update(searches=[Search(query=query, pages=pages)])
 
 
 async def brief(state: State, resources: Resources) -> Json:
     debate = read(state)
-    notices = [] if debate.web_sources else _file_pages(debate, resources.settings.max_source_chars)
+    debate.searches.sort(key=lambda done: debate.queries.index(done.query))
+    notices = _failures(debate) + _file_pages(debate, resources.settings.max_source_chars)
     filed = update(web_sources=debate.web_sources) | {"searches": Overwrite([])}
     if not debate.web_sources:
-        notices.append(_gap(debate, "Research found nothing, so the council debated without it."))
+        notices = notices or [_gap(debate, "Research found nothing, so the council debated without it.")]
         return filed | update(
             notices=notices, brief=Brief(findings=[], contested=[], unknown=[], queries=debate.queries)
         )
@@ -98,21 +107,38 @@ async def brief(state: State, resources: Resources) -> Json:
     return filed | spending(answers) | update(brief=written)
 
 
+def _failures(debate: Debate) -> list[Notice]:
+    """One warning for each cause, since a bad key fails every search alike."""
+    failed: dict[str, list[str]] = {}
+    for done in debate.searches:
+        if done.error:
+            failed.setdefault(done.error.rstrip("."), []).append(f'"{done.query}"')
+    return [
+        _gap(
+            debate,
+            f"Every search failed, so the council debated without research: {error}."
+            if len(queries) == len(debate.queries)
+            else f"The search for {' and '.join(queries)} failed: {error}.",
+        )
+        for error, queries in failed.items()
+    ]
+
+
 def _file_pages(debate: Debate, limit: int) -> list[Notice]:
     """Make each distinct result a source, as far as the limit on all sources allows."""
-    searches = sorted(debate.searches, key=lambda done: debate.queries.index(done.query))
-    pages = {(page.url, page.text): page for done in searches for page in done.pages}.values()
+    # By rank first, so that if the limit is met, every query keeps its best results.
+    ranked = chain.from_iterable(zip_longest(*(done.pages for done in debate.searches)))
+    pages = {(page.url, page.text): page for page in ranked if page}.values()
+    dropped = 0
     room = limit - sum(len(source.text) for source in debate.quotable)
     for page in pages:
         if len(page.text) <= room:
             room -= len(page.text)
             debate.web_sources.append(page.model_copy(update={"id": f"W{len(debate.web_sources) + 1}"}))
-    dropped = len(pages) - len(debate.web_sources)
-    return (
-        [_gap(debate, f"{dropped} search results were left out: they exceed --max-source-chars.")]
-        if dropped
-        else []
-    )
+        else:
+            dropped += 1
+    text = f"Left out {dropped} of {len(pages)} search results, which do not fit. Raise --max-source-chars."
+    return [_gap(debate, text)] if dropped else []
 
 
 def _gap(debate: Debate, text: str) -> Notice:

@@ -3,13 +3,18 @@
 import inspect
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date
+from email.utils import parsedate_to_datetime
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from langchain_core.documents import Document
+from langchain_core.runnables import Runnable
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator, model_validator
 
 from council_graph.concurrency import in_thread
-from council_graph.errors import describe
+from council_graph.errors import CouncilInputError, describe
 from council_graph.prompting.schemas import object_of
 from council_graph.speakers.asking import MOST_CALLS
 from council_graph.speakers.base import Cue, Fault
@@ -21,6 +26,7 @@ from council_graph.speakers.retry import Deadline, persist
 RESULTS_PER_QUERY = 5
 LONGEST_QUERY = 400
 _SEARCH_SECONDS = 60
+_LONGEST_REASON = 300
 
 _TEXT = {"type": "string"}
 _PAGE = object_of(
@@ -30,10 +36,32 @@ _RESULTS = object_of({"results": {"type": "array", "items": _PAGE}})
 
 
 class Page(BaseModel):
+    """Tavily's names for a result's fields, or those that LangChain's tools and retrievers use."""
+
     title: str | None = None
-    url: str
-    content: str | None = None
-    published_date: str | None = None
+    url: str | None = Field(None, validation_alias=AliasChoices("url", "link", "href", "source"))
+    content: str | None = Field(validation_alias=AliasChoices("content", "snippet", "body", "text"))
+    published_date: str | None = Field(None, validation_alias=AliasChoices("published_date", "date"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_fields(cls, result: Any) -> Any:
+        if isinstance(result, Document):
+            return {**result.metadata, "content": result.page_content}
+        return {"content": result} if isinstance(result, str) else result
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _storable(cls, value: Any) -> Any:
+        """A snippet cut in the middle of an emoji holds half of it, which no file or request can carry."""
+        return value.encode(errors="replace").decode().strip() if isinstance(value, str) else value
+
+    @field_validator("published_date", mode="before")
+    @classmethod
+    def _as_day(cls, value: Any) -> Any:
+        with suppress(ValueError):
+            value = parsedate_to_datetime(value) if isinstance(value, str) else value
+        return f"{value:%Y-%m-%d}" if isinstance(value, date) else value
 
 
 class _Found(BaseModel):
@@ -43,18 +71,31 @@ class _Found(BaseModel):
 Searcher = Callable[[str, Cue], Awaitable[list[Page]]]
 
 
-def choose_searcher(
-    function: Callable[[str], Any] | None, host: HostSpeaker | None, timeout: float
-) -> Searcher | None:
-    if function:
+def choose_searcher(given: object, host: HostSpeaker | None, timeout: float) -> Searcher | None:
+    if given is not None:
+        function = _as_function(given)
         return _persistent(lambda query: _call(function, query), timeout)
     if host:
         return lambda query, cue: _ask_host(host, query, cue)
     # With no key Tavily's client would still send the query, anonymously.
     if key := os.environ.get("TAVILY_API_KEY", "").strip():
-        url = os.environ.get("COUNCIL_TAVILY_URL") or None
+        url = os.environ.get("COUNCIL_TAVILY_URL", "").strip().rstrip("/") or None
         return _persistent(lambda query: in_thread(lambda: _tavily(query, key, url)), timeout)
     return None
+
+
+def _as_function(given: object) -> Callable[[str], Any]:
+    if isinstance(given, BaseModel) and getattr(given, "handle_tool_error", False):
+        # Such a tool returns its error as text, which would pass for a result.
+        given = given.model_copy(update={"handle_tool_error": False})
+    if isinstance(given, Runnable):
+        return given.ainvoke
+    if callable(given):
+        return given
+    raise CouncilInputError(
+        f"search must be a function of one query, or a LangChain tool or retriever, not {type(given).__name__}. "
+        "To turn research on, pass research=True."
+    )
 
 
 def _persistent(fetch: Callable[[str], Awaitable[Any]], timeout: float) -> Searcher:
@@ -62,8 +103,12 @@ def _persistent(fetch: Callable[[str], Awaitable[Any]], timeout: float) -> Searc
         found = await persist(
             lambda: fetch(query), Deadline(min(timeout, _SEARCH_SECONDS)), lambda note: None
         )
+        if isinstance(found, dict) and found.get("error") and not found.get("results"):
+            raise Fault(str(found["error"])[:_LONGEST_REASON], "turn")
+        if not isinstance(found, dict):
+            found = {"results": [found] if isinstance(found, str) else found or []}
         try:
-            return _Found.model_validate({"results": found} if isinstance(found, list) else found).results
+            return _Found.model_validate(found).results
         except ValidationError as error:
             raise Fault(f"its results could not be read ({describe(error)})", "turn") from None
 
@@ -75,24 +120,32 @@ async def _call(function: Callable[[str], Any], query: str) -> Any:
         found = await in_thread(lambda: function(query))
         return await found if inspect.isawaitable(found) else found
     except Exception as error:
-        raise Fault(f"{type(error).__name__}: {error}", "turn") from error
+        raise Fault(f"{type(error).__name__}: {error}"[:_LONGEST_REASON], "turn") from error
 
 
 def _tavily(query: str, key: str, url: str | None) -> Any:
     from tavily import TavilyClient, errors
 
+    if not (key.isascii() and key.isprintable()):
+        raise Fault("TAVILY_API_KEY holds characters that no key has; copy it again", "turn")
     try:
         with TavilyClient(api_key=key, api_base_url=url) as client:
-            return client.search(query, max_results=RESULTS_PER_QUERY, timeout=_SEARCH_SECONDS)
+            return client.search(
+                query, max_results=RESULTS_PER_QUERY, include_published_date=True, timeout=_SEARCH_SECONDS
+            )
     except Exception as error:  # its errors share no base class
-        reason = str(error).replace(key, "[key]")[:300]
+        reason = str(error).replace(key, "[key]")[:_LONGEST_REASON] or "no reason was given"
         if isinstance(error, errors.InvalidAPIKeyError):
             raise Fault(f"Tavily rejected TAVILY_API_KEY ({reason})", "turn") from None
         if isinstance(error, errors.ForbiddenError | errors.BadRequestError):
             raise Fault(f"Tavily refused it ({reason})", "turn") from None
         if isinstance(error, errors.UsageLimitExceededError):
             raise Fault(f"Tavily's rate limit was reached ({reason})", "passing") from None
-        raise Fault(f"Tavily failed ({reason})", diagnose(error, "Tavily", "", url).kind) from None
+        kind = diagnose(error, "Tavily", "", url).kind
+        if kind == "unreachable":
+            fix = "COUNCIL_TAVILY_URL" if url else "your network"
+            raise Fault(f"Tavily cannot be reached; check {fix}", kind) from None
+        raise Fault(f"Tavily failed ({reason})", kind) from None
 
 
 async def _ask_host(host: HostSpeaker, query: str, cue: Cue) -> list[Page]:
