@@ -215,6 +215,7 @@ def _eval(parser: ArgumentParser) -> None:
     add("cases", type=Path, metavar="CASES.jsonl", help="one case a line; the same command again resumes")
     add("--arms", default="single,council", metavar="A,B", help="of single, pooled, council (single,council)")
     add("--seed", type=int, default=0, metavar="N", help="fixes every shuffle, and the bootstrap (0)")
+    add("--max-source-chars", type=int, metavar="N", help="the limit on one case's sources (400,000)")
     add("--skip", action="append", default=[], metavar="REQUEST_ID", help='record "no response"')
     _models(parser)
     _output(parser, ("markdown", "json"))
