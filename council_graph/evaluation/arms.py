@@ -1,0 +1,124 @@
+"""The three ways to ask. Each gives its advice, or None while it waits for the host. None sees a label."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from council_graph import runner
+from council_graph.debate.agenda import to_compose
+from council_graph.debate.budget import usage_of
+from council_graph.debate.record import Debate, Plan
+from council_graph.debate.request import Request
+from council_graph.debate.result import Result
+from council_graph.errors import CouncilRunError
+from council_graph.evaluation.advice import Advice, advice_from, pool, spent
+from council_graph.evaluation.bench import Bench
+from council_graph.evaluation.single import alone, single_form, single_result
+from council_graph.events import CouncilEvent
+from council_graph.prompting.templates import render
+from council_graph.report.text import blocks, bullets, inline
+from council_graph.report.verdict import verdict_section
+from council_graph.speakers.base import Cue
+from council_graph.speakers.lineup import EVERYONE
+from council_graph.store.runs import Run
+
+
+@dataclass(frozen=True)
+class Matter:
+    """A case without its labels."""
+
+    number: int
+    question: str
+    request: Request
+    debate: Debate
+
+    @property
+    def folder(self) -> str:
+        return f"cases/{self.number}"
+
+
+class _Started(BaseModel):
+    run_id: str
+
+
+async def single(bench: Bench, matter: Matter) -> Advice | None:
+    return await _sample(bench, matter, "single", "single")
+
+
+async def pooled(bench: Bench, matter: Matter) -> Advice | None:
+    seats = range(1, _seats(matter.debate.plan) + 1)
+    samples = await asyncio.gather(*(_sample(bench, matter, f"pooled{seat}", "pooled") for seat in seats))
+    given = [sample for sample in samples if sample]
+    return pool(given) if len(given) == len(samples) else None
+
+
+async def council(bench: Bench, matter: Matter) -> Advice | None:
+    name, prefix = f"{matter.folder}/council", f"c{matter.number}-council-"
+    if advice := bench.workspace.load(f"{name}.json", Advice):
+        return advice
+    try:
+        result = await _advance(bench, matter, name, prefix)
+    except CouncilRunError as error:
+        await bench.check_models(matter.debate)
+        result = error.result
+    if result.status == "waiting":
+        for request in result.requests:
+            bench.wait_for(request, matter.number, prefix)
+        return None
+    report = Run(bench.workspace.path(name), result.run_id).path("report.md")
+    return bench.workspace.save(f"{name}.json", advice_from(result, str(report)))
+
+
+ARMS: dict[str, Callable[[Bench, Matter], Awaitable[Advice | None]]] = {
+    "single": single,
+    "pooled": pooled,
+    "council": council,
+}
+
+
+async def _sample(bench: Bench, matter: Matter, sample: str, step: str) -> Advice | None:
+    name = f"{matter.folder}/{sample}"
+    if advice := bench.workspace.load(f"{name}.json", Advice):
+        return advice
+    debate, cue = alone(matter.debate), Cue(f"c{matter.number}-{sample}", step)
+    task = render("eval/single.md", debate=debate)
+    answers = await bench.ask(debate, cue, single_form(debate), task, name, matter.number)
+    if answers is None:
+        return None
+    if reply := answers.replies.get(EVERYONE):
+        result = single_result(debate, reply, answers.calls)
+        findings = bullets([f"{inline(found.text)} ({found.severity})" for found in result.findings])
+        text = blocks(verdict_section(result), findings and f"## Findings\n\n{findings}")
+        advice = advice_from(result, str(bench.workspace.write(f"{name}/report.md", text + "\n")))
+        advice.warnings += [notice.text for notice in answers.notices]
+    else:
+        advice = spent(usage_of(answers.calls)).model_copy(update={"error": answers.errors[EVERYONE]})
+    return bench.workspace.save(f"{name}.json", advice)
+
+
+async def _advance(bench: Bench, matter: Matter, name: str, prefix: str) -> Result:
+    """Each council has a store of its own, which keeps it out of the user's list of runs."""
+    home, resources = bench.workspace.path(name), bench.own_resources()
+
+    def listen(event: CouncilEvent) -> None:
+        if event["type"] == "council.convened":  # from here on there is a checkpoint to resume
+            bench.workspace.save(f"{name}/started.json", _Started(run_id=event["run_id"]))
+        elif event["type"] == "council.step" and not resources.lineup.host:
+            bench.say(f"Case {matter.number}, council: {event['title']}")
+
+    started = bench.workspace.load(f"{name}/started.json", _Started)
+    if started is None:
+        return await runner.start(matter.question, matter.request, resources, home, listen)
+    run = Run(home, started.run_id)
+    saved = run.result()
+    skip = [request.id for request in (saved.requests if saved else []) if prefix + request.id in bench.skip]
+    return await runner.resume(run, resources, skip, listen)
+
+
+def _seats(plan: Plan) -> int:
+    """A routed panel's size is known only once it is routed, so its default route stands in."""
+    if plan.named:
+        return len(plan.members)
+    return plan.agents or to_compose(plan) or len(next(iter(plan.mode.panel.routes.values())))

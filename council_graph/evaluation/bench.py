@@ -1,0 +1,97 @@
+"""What the arms and the judge share: one call outside a debate, on any speaker, the host included."""
+
+from collections.abc import Callable, Collection
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint
+from langgraph.types import Command
+
+from council_graph.debate.record import Debate
+from council_graph.debate.replies import Form, MinorityReply, R
+from council_graph.debate.result import HostRequest
+from council_graph.evaluation.workspace import Workspace
+from council_graph.prompting.templates import render
+from council_graph.resources import Resources
+from council_graph.speakers.asking import Answers, Ask, consult
+from council_graph.speakers.base import Cue, Speaker
+from council_graph.speakers.host import HostSpeaker, Mailbox
+from council_graph.speakers.lineup import EVERYONE, Lineup
+
+
+class Stopped(Exception):
+    """The model cannot be used at all, which is no arm's fault."""
+
+
+class CaseRequest(HostRequest):
+    case: int
+
+
+@dataclass
+class Bench:
+    resources: Resources
+    workspace: Workspace
+    skip: Collection[str]
+    say: Callable[[str], None]
+    waiting: list[CaseRequest] = field(default_factory=list)
+
+    def own_resources(self) -> Resources:
+        """A run writes its id and its mailbox into these. Models and the cap on calls stay shared."""
+        resources, host = copy(self.resources), HostSpeaker()
+        speakers = self.resources.lineup.speakers.items()
+        resources.lineup = Lineup({seat: host if isinstance(s, HostSpeaker) else s for seat, s in speakers})
+        return resources
+
+    def wait_for(self, request: HostRequest, case: int, prefix: str = "") -> None:
+        self.waiting.append(CaseRequest(**{**dict(request), "id": prefix + request.id, "case": case}))
+
+    async def ask(
+        self, debate: Debate, cue: Cue, form: Form[R], task: str, folder: str, case: int
+    ) -> Answers[R] | None:
+        """One reply from the main model, under the key EVERYONE. None while the host has yet to give it."""
+        ask = Ask(cue, {EVERYONE: form}, lambda keys: task)
+        speaker = self.own_resources().lineup[EVERYONE]
+        if not isinstance(speaker, HostSpeaker):
+            return await self._consult(speaker, ask, debate)
+        self.workspace.path(folder).mkdir(parents=True, exist_ok=True)
+        mailbox = speaker.mailbox = Mailbox(self.workspace.path(folder))
+        finished: list[Answers[R]] = []
+
+        # The host speaks through an interrupt. Its answer files are the lasting state, and are replayed.
+        @entrypoint(checkpointer=InMemorySaver())
+        async def call(given: str) -> None:
+            finished.append(await self._consult(speaker, ask, debate))
+
+        config: RunnableConfig = {"configurable": {"thread_id": cue.id}}
+        step: Any = await call.ainvoke(cue.id, config)
+        while not finished:
+            request = mailbox.request(step["__interrupt__"][-1].value)
+            answer = mailbox.collect(request) or (request.id in self.skip and {"id": request.id})
+            if not answer:
+                self.wait_for(request, case)
+                return None
+            step = await call.ainvoke(Command(resume=answer), config)
+        return finished[0]
+
+    async def check_models(self, debate: Debate) -> None:
+        """After a failed debate: a revoked key or a dead server must stop us, not count against the council."""
+        ask = Ask(
+            Cue("probe", "probe"), {EVERYONE: Form(MinorityReply)}, lambda keys: render("eval/probe.md")
+        )
+        for speaker in dict.fromkeys(self.resources.lineup.speakers.values()):
+            if not isinstance(speaker, HostSpeaker):
+                await self._consult(speaker, ask, debate.model_copy(update={"sources": []}))
+
+    async def _consult(self, speaker: Speaker, ask: Ask[R], debate: Debate) -> Answers[R]:
+        def note(text: str) -> None:
+            if not isinstance(speaker, HostSpeaker):
+                self.say(f"{ask.cue.id}: {text}")
+
+        async with self.resources.gate(speaker):
+            answers = await consult(speaker, ask, debate, self.resources.settings.timeout, note)
+        if answers.fatal:
+            raise Stopped(answers.fatal)
+        return answers

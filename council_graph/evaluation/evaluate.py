@@ -1,0 +1,134 @@
+"""Take every case as far as it can go now, and report once all are finished."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from council_graph.concurrency import in_thread
+from council_graph.debate.record import Debate
+from council_graph.errors import CouncilInputError
+from council_graph.evaluation.arms import ARMS, Matter
+from council_graph.evaluation.bench import Bench, CaseRequest
+from council_graph.evaluation.cases import Dealt, deal, digest, read_cases
+from council_graph.evaluation.judging import match
+from council_graph.evaluation.metrics import Change, Figure, changes, figures
+from council_graph.evaluation.scoring import Row, row_for, score
+from council_graph.evaluation.workspace import Workspace
+from council_graph.nodes.intake import admit
+from council_graph.resources import Resources
+from council_graph.speakers.lineup import EVERYONE
+
+_CASES_AT_ONCE = 3
+_WAITING = "waiting.json"
+
+
+class Evaluation(BaseModel):
+    status: Literal["complete"] = "complete"
+    run_id: str
+    models: list[str]
+    seed: int
+    arms: list[str]
+    folder: str
+    metrics: dict[str, Figure]
+    changes: list[Change]
+    cases: list[Row]
+
+
+class Waiting(BaseModel):
+    run_id: str
+    requests: list[CaseRequest]
+
+
+async def evaluate(
+    path: Path,
+    arms: Sequence[str],
+    seed: int,
+    skip: Sequence[str],
+    resources: Resources,
+    home: Path,
+    say: Callable[[str], None],
+) -> Evaluation | Waiting:
+    cases = read_cases(path, resources.catalog)
+    dealt = deal(cases, seed)
+    matters = [_admitted(one, path, resources) for one in dealt]
+    models = sorted(resources.lineup.fingerprints.items())
+    key = digest(list(cases.values()), arms, models, resources.settings.defaults, seed)
+    workspace = Workspace(home, key)
+    with workspace.locked():
+        _check_skips(skip, workspace)
+        bench = Bench(resources, workspace, skip, say)
+        for warning in await in_thread(resources.lineup.prepare):
+            say(warning)
+        rows = await _run_all(bench, list(zip(dealt, matters, strict=True)), arms)
+        requests = sorted(bench.waiting, key=lambda request: (request.case, request.id))
+        waiting = workspace.save(_WAITING, Waiting(run_id=key, requests=requests))
+        if len(rows) < len(dealt):
+            say(f"{len(rows)} of {len(dealt)} cases are done; requests waiting: {len(requests)}.")
+            return waiting
+        evaluation = Evaluation(
+            run_id=key,
+            models=list(dict.fromkeys(resources.lineup.labels.values())),
+            seed=seed,
+            arms=list(arms),
+            folder=str(workspace.folder),
+            metrics=figures(rows, arms, seed),
+            changes=changes(rows, arms),
+            cases=rows,
+        )
+        return workspace.save("results.json", evaluation)
+
+
+async def _run_all(bench: Bench, cases: list[tuple[Dealt, Matter]], arms: Sequence[str]) -> list[Row]:
+    rows: list[Row] = []
+    lineup = bench.resources.lineup
+    queue = iter(sorted(cases, key=lambda case: case[0].number))
+
+    async def work() -> None:
+        for dealt, matter in queue:
+            if row := await _run_case(bench, dealt, matter, arms):
+                rows.append(row)
+                if not lineup.host:
+                    bench.say(f"Case {dealt.number} is done ({len(rows)} of {len(cases)}).")
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(1 if lineup[EVERYONE].small else _CASES_AT_ONCE):
+                group.create_task(work())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return sorted(rows, key=lambda row: row.line)
+
+
+async def _run_case(bench: Bench, dealt: Dealt, matter: Matter, arms: Sequence[str]) -> Row | None:
+    advice = {arm: given for arm in arms if (given := await ARMS[arm](bench, matter))}
+    # A judge's request shows that a case has flaws, and its timing would show the arm. So it comes last.
+    if len(advice) < len(arms):
+        return None
+    scores = {
+        arm: score(dealt.case, arm, given, matches)
+        for arm, given in advice.items()
+        if (matches := await match(bench, matter, arm, given, dealt.case.flaws))
+    }
+    return row_for(dealt, scores) if len(scores) == len(arms) else None
+
+
+def _admitted(dealt: Dealt, path: Path, resources: Resources) -> Matter:
+    try:
+        debate = admit(dealt.case.question, dealt.request, resources, None)
+    except CouncilInputError as error:
+        raise CouncilInputError(f"{path}, line {dealt.line}: {error}") from None
+    assert isinstance(debate, Debate)
+    return Matter(dealt.number, dealt.case.question, dealt.request, debate)
+
+
+def _check_skips(skip: Sequence[str], workspace: Workspace) -> None:
+    waiting = workspace.load(_WAITING, Waiting)
+    known = {request.id for request in waiting.requests} if waiting else set()
+    if stale := [request_id for request_id in skip if request_id not in known]:
+        raise CouncilInputError(
+            f"Request {stale[0]!r} is not waiting: it is stale, answered or mistyped. "
+            "Nothing was changed; run the command without it to see what is."
+        )
