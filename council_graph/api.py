@@ -1,14 +1,13 @@
 """The Python surface."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Unpack
 
 from langgraph.types import Checkpointer
 
 from council_graph import actions
 from council_graph.arguments import Arguments, DebateArguments, ModelArguments, RunArguments, SourceArguments
-from council_graph.concurrency import run_blocking
+from council_graph.concurrency import once, run_blocking
 from council_graph.debate.result import Result
 from council_graph.errors import CouncilInputError
 from council_graph.graph import CouncilGraph, compile_graph
@@ -50,7 +49,7 @@ def build_graph(*, checkpointer: Checkpointer = None, **arguments: Unpack[ModelA
     """The compiled graph, to run alone or as a node of another. With no `model`, settings choose at first use."""
     checked = Arguments.checked(arguments, ModelArguments)
 
-    @cache
+    @once
     def resources() -> Resources:
         return resources_for_graph(checked)
 
@@ -61,6 +60,7 @@ def resources_for_graph(arguments: Arguments, asked: dict[str, object] | None = 
     resources = gather_resources(arguments.settings(asked), arguments.given.get("search"))
     if resources.lineup.host:
         raise CouncilInputError("Host mode needs a stored run. Use the council command, or convene(store=…).")
+    resources.writes_message = True
     return resources
 
 

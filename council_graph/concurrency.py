@@ -2,20 +2,24 @@
 
 import asyncio
 import contextvars
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
-_lock = threading.Lock()
-_loop: asyncio.AbstractEventLoop | None = None
+_LOOP_THREAD = "council-io"
 _CLEAN_UP_SECONDS = 10
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work` on one long-lived loop, which suits pooled HTTP clients and works inside Jupyter."""
+    if threading.current_thread().name == _LOOP_THREAD:
+        work.close()
+        raise RuntimeError("This would wait for ever inside a running council. Use `await aconvene(…)` here.")
     unwound = threading.Event()
 
     async def watched() -> T:
@@ -49,6 +53,17 @@ async def in_thread(work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(future)
 
 
+def once(make: Callable[[], T]) -> Callable[[], T]:
+    """Like `functools.cache`, but threads that arrive together still share one value."""
+    lock, cached = threading.Lock(), cache(make)
+
+    def get() -> T:
+        with lock:
+            return cached()
+
+    return get
+
+
 class PerLoop(Generic[T]):
     """One value for each event loop, for things that are bound to the loop that first used them."""
 
@@ -65,10 +80,20 @@ class PerLoop(Generic[T]):
         return self._values[loop]
 
 
-def _shared_loop() -> asyncio.AbstractEventLoop:
-    global _loop
-    with _lock:
-        if _loop is None:
-            _loop = asyncio.new_event_loop()
-            threading.Thread(target=_loop.run_forever, name="council-io", daemon=True).start()
-        return _loop
+def _start_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name=_LOOP_THREAD, daemon=True).start()
+    return loop
+
+
+_shared_loop = once(_start_loop)
+
+
+def _forget_loop() -> None:
+    """A forked child has its parent's loop, but not the thread that ran it."""
+    global _shared_loop
+    _shared_loop = once(_start_loop)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_loop)

@@ -1,6 +1,8 @@
 """What the graph writes to LangGraph's "custom" stream while it runs. Every event is plain JSON."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
 
 
 class Convened(TypedDict):

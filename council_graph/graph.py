@@ -24,6 +24,8 @@ CouncilGraph = CompiledStateGraph[State, Any, Input, Output]
 
 # Under `invoke`, LangGraph would otherwise run only as many members at once as a small thread pool holds.
 _THREADS = 64
+# Called inside a Runnable, the graph would inherit a limit of 25 steps, which a long debate passes.
+_MOST_STEPS = 1000
 
 
 def compile_graph(
@@ -70,4 +72,6 @@ def compile_graph(
         "followup",
     ]
     graph.add_conditional_edges("halt", try_again, retried)
-    return graph.compile(checkpointer, name="council").with_config(max_concurrency=_THREADS)
+    return graph.compile(checkpointer, name="council").with_config(
+        max_concurrency=_THREADS, recursion_limit=_MOST_STEPS
+    )

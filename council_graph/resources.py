@@ -16,6 +16,12 @@ from council_graph.speakers.base import Speaker
 from council_graph.speakers.lineup import Lineup, choose_lineup
 from council_graph.speakers.search import Searcher, choose_searcher
 
+Gates = PerLoop[asyncio.Semaphore]
+
+
+def make_gates(concurrency: int | None) -> Gates:
+    return PerLoop(lambda: asyncio.Semaphore(concurrency or 1))
+
 
 @dataclass
 class Resources:
@@ -23,17 +29,19 @@ class Resources:
     catalog: Catalog
     lineup: Lineup
     searcher: Searcher | None
+    # Only a caller who holds the graph reads its message; from `convene` it would leak into a token stream.
+    writes_message: bool = False
     # Set by the runner, which knows the run before the graph starts.
     run_id: str | None = None
     earlier: Debate | None = None
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._gates = PerLoop(lambda: asyncio.Semaphore(self.settings.concurrency or 1))
+        self.gates = make_gates(self.settings.concurrency)
 
     def gate(self, speaker: Speaker) -> AbstractAsyncContextManager[Any]:
         """Held for a whole turn, whose deadline starts only once it is in."""
-        return self._gates.get() if self.settings.concurrency and speaker.timed else nullcontext()
+        return self.gates.get() if self.settings.concurrency and speaker.timed else nullcontext()
 
 
 def gather_resources(settings: Settings, search: Callable[[str], Any] | None = None) -> Resources:

@@ -8,6 +8,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.channels import EphemeralValue, UntrackedValue
 from langgraph.graph import add_messages
 from langgraph.types import Overwrite
+from pydantic import Field
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict
 
@@ -20,7 +21,11 @@ Json = dict[str, Any]
 class Input(TypedDict, total=False):
     messages: Annotated[list[AnyMessage], add_messages]
     # Gone after intake, so that nothing of one debate is left for the next on the thread.
-    question: Annotated[str | None, EphemeralValue]
+    question: Annotated[
+        str | None,
+        Field(description="What to decide. Left out, it is the last human message"),
+        EphemeralValue,
+    ]
     council: Annotated[Request | None, EphemeralValue]
 
 

@@ -1,8 +1,13 @@
 """The council as a tool that an agent can call."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, Unpack
 
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langgraph.config import get_stream_writer
 from pydantic import BaseModel, Field
 
 from council_graph.api import aconvene
@@ -10,14 +15,15 @@ from council_graph.arguments import Arguments, DebateArguments
 from council_graph.concurrency import run_blocking
 from council_graph.debate.request import SourceText
 from council_graph.errors import CouncilInputError, CouncilRunError
+from council_graph.events import CouncilEvent
 from council_graph.prompting.templates import wording
 from council_graph.report.markdown import render_verdict
 
 
 def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
     """A tool named `council`. It takes `convene`'s arguments, and those given here beat the agent's."""
-    fixed = Arguments.checked(arguments, DebateArguments).given
-    words = wording()["tool"]
+    checked = Arguments.checked(arguments, DebateArguments)
+    fixed, words = checked.given, wording()["tool"]
 
     class Matter(BaseModel):
         question: str = Field(description=words["question"])
@@ -29,7 +35,8 @@ def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
         sources = [*fixed.get("sources", []), *(chosen.get("sources") or [])]
         merged: Any = {**chosen, **fixed, "sources": sources}
         try:
-            result = await aconvene(question, **merged)
+            with _apart_from_agent(checked.listener) as forward:
+                result = await aconvene(question, **{**merged, "on_event": forward})
         except (CouncilInputError, CouncilRunError) as error:
             raise ToolException(str(error)) from error
         return render_verdict(result), result.model_dump(mode="json")
@@ -43,3 +50,26 @@ def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
         response_format="content_and_artifact",
         handle_tool_error=True,
     )
+
+
+@contextmanager
+def _apart_from_agent(listen: Callable[[CouncilEvent], None]) -> Iterator[Callable[[CouncilEvent], None]]:
+    """The agent's callbacks see the calls and its stream gets the events, but not the council's state."""
+    agent, config = copy_context(), var_child_runnable_config.get() or {}
+    try:
+        write = get_stream_writer()
+    except (KeyError, RuntimeError):  # called outside any graph
+        write = None
+
+    def forward(event: CouncilEvent) -> None:
+        listen(event)
+        if write:
+            agent.run(write, event)
+
+    token = var_child_runnable_config.set(
+        {"callbacks": config.get("callbacks"), "tags": config.get("tags", [])}
+    )
+    try:
+        yield forward
+    finally:
+        var_child_runnable_config.reset(token)

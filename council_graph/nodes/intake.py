@@ -16,6 +16,7 @@ from council_graph.debate.revisit import reopen
 from council_graph.errors import CouncilInputError, unknown
 from council_graph.events import Convened
 from council_graph.nodes.plumbing import emit, note
+from council_graph.nodes.report import AUTHOR
 from council_graph.resources import Resources
 from council_graph.speakers.lineup import EVERYONE
 from council_graph.state import Json, State, read, start_over, update
@@ -27,7 +28,7 @@ _NODES_BESIDE_ROUNDS = 9
 
 
 async def intake(state: State, resources: Resources) -> Json:
-    text, request = state.get("question") or _last_human_message(state), read_request(state.get("council"))
+    text, request = _question(state), read_request(state.get("council"))
     earlier = resources.earlier or (read(state) if state.get("plan") else None)
     admitted = admit(text, request, resources, earlier)
     if isinstance(admitted, Inquiry):
@@ -126,9 +127,18 @@ def _check_recursion_limit(debate: Debate) -> None:
         )
 
 
-def _last_human_message(state: Mapping[str, Any]) -> str:
-    asked = [message for message in state.get("messages", []) if isinstance(message, HumanMessage)]
-    return asked[-1].text if asked else ""
+def _question(state: Mapping[str, Any]) -> str:
+    if question := state.get("question"):
+        if not isinstance(question, str):
+            raise CouncilInputError(f"The question must be text, not {type(question).__name__}.")
+        return question
+    for message in reversed(state.get("messages", [])):
+        if isinstance(message, HumanMessage):
+            return message.text
+        # What this thread's council has answered is not paid for again because an input was blank.
+        if message.name == AUTHOR and state.get("plan"):
+            break
+    return ""
 
 
 def after_intake(state: State) -> str:

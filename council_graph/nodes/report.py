@@ -17,14 +17,18 @@ from council_graph.report.markdown import render_followup, render_markdown
 from council_graph.resources import Resources
 from council_graph.state import Json, State, read
 
+AUTHOR = "council"
+
 
 async def report(state: State, resources: Resources) -> Json:
     debate = read(state)
     result = conclude(debate)
     result.usage = await priced(debate.calls)
-    text = render_followup(result, result.followups[-1]) if debate.inquiry else render_markdown(result)
-    message = AIMessage(text, name="council")
-    return {"messages": [message], "council_result": result.model_dump(mode="json"), "inquiry": None}
+    output: Json = {"council_result": result.model_dump(mode="json"), "inquiry": None}
+    if resources.writes_message:
+        text = render_followup(result, result.followups[-1]) if debate.inquiry else render_markdown(result)
+        output["messages"] = [AIMessage(text, name=AUTHOR)]
+    return output
 
 
 async def halt(state: State, resources: Resources) -> Json:
