@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -80,8 +81,24 @@ class PerLoop(Generic[T]):
         return self._values[loop]
 
 
+class _PipeWokenLoop(asyncio.SelectorEventLoop):
+    """asyncio wakes its loop through a socket, so it sleeps for ever where none may send, as in Codex."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        reader, self._wake_up = os.pipe()
+        os.set_blocking(self._wake_up, False)
+        self.add_reader(reader, os.read, reader, 4096)
+
+    def call_soon_threadsafe(self, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        handle = super().call_soon_threadsafe(*args, **kwargs)
+        with suppress(BlockingIOError):  # a full pipe wakes it just as well
+            os.write(self._wake_up, b"\0")
+        return handle
+
+
 def _start_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
+    loop = _PipeWokenLoop() if os.name == "posix" else asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name=_LOOP_THREAD, daemon=True).start()
     return loop
 
