@@ -157,7 +157,10 @@ class Debate(BaseModel):
 
     @property
     def stances(self) -> list[str]:
-        return [*(option.id for option in self.agenda.options), OTHER] if self.agenda else []
+        """As a model must write them. A small one argues for an option and then picks the wrong letter."""
+        options = self.agenda.options if self.agenda else []
+        spelled = [f"{o.label} [{o.id}]" if self.plan.short and len(o.id) == 1 else o.id for o in options]
+        return [*spelled, OTHER]
 
     @property
     def proposal(self) -> str | None:

@@ -40,8 +40,10 @@ def one_of(choices: str) -> AfterValidator:
     def check(value: str, info: ValidationInfo) -> str:
         allowed: Sequence[str] = (info.context or {})[choices]
         for choice in allowed:
-            if choice.casefold() == value.casefold().replace(" ", "_"):
-                return choice
+            # A choice that is spelled out ends in its id: "Stay on SQLite [B]".
+            choice_id = choice.rpartition("[")[2].removesuffix("]")
+            if value == choice or choice_id.casefold() == value.casefold().replace(" ", "_"):
+                return choice_id
         raise ValueError(f"must be one of {', '.join(allowed)}")
 
     return AfterValidator(check)
@@ -83,7 +85,8 @@ Citations = Annotated[list[Cited], bound(4, 1, least=1)]
 class Raised(Reply):
     text: Note
     severity: Annotated[Severity, _lower]
-    quote: Note | None = None
+    # A small model fills it with whatever it read last.
+    quote: Annotated[Note | None, Field(json_schema_extra={"x-not-when-short": True})] = None
 
 
 class TurnReply(Reply):

@@ -21,7 +21,9 @@ def schema_for(form: Form[Any], short: bool) -> Schema:
         if "anyOf" in node:
             return {"anyOf": [strict(option) for option in node["anyOf"]]}
         if node["type"] == "object":
-            fields = node["properties"].items()
+            fields = [
+                item for item in node["properties"].items() if not (short and "x-not-when-short" in item[1])
+            ]
             return object_of({name: _described(node["title"], name, strict(field)) for name, field in fields})
         schema: Schema = {
             key: node[key] for key in ("type", "enum", "minimum", "maximum", "minLength") if key in node
