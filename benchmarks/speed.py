@@ -1,0 +1,178 @@
+"""Time the command against a loopback endpoint with a fixed delay: python benchmarks/speed.py"""
+
+import argparse
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from endpoint import Endpoint
+
+COUNCIL = str(Path(sys.executable).with_name("council"))
+QUESTION = "Should we move from SQLite to Postgres?"
+MODES = ("deliberate", "brainstorm", "review", "vote", "roundtable", "duel", "examine")
+TWENTY = (
+    "strategist,skeptic,realist,customer,outsider,questioner,benchmarker,simplifier,sentinel,ergonomist,"
+    "architect,operator,deployer,measurer,tracer,coach,devil,investor,creator,pm"
+)
+# What any program pays before its first request. os._exit leaves the interpreter's shutdown out of it.
+FLOOR = (
+    "import langgraph.graph, os; from langchain_openai import ChatOpenAI; "
+    "ChatOpenAI(model='m', api_key='k'); os._exit(0)"
+)
+WORDS = [f"{random.Random(n).getrandbits(24):x}" for n in range(5000)]
+
+
+@dataclass
+class Process:
+    started: float
+    seconds: float
+    megabytes: float
+
+
+@dataclass
+class Debate:
+    calls: int
+    in_a_row: int
+    prompt_characters: int
+    start_up: float
+    first_to_last: float
+    process: Process
+
+
+def run(argv: list[str], folder: Path, expected_status: int = 0) -> Process:
+    started = time.monotonic()
+    quiet = subprocess.DEVNULL
+    child = subprocess.Popen(argv, cwd=folder, env={"HOME": str(folder)}, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != expected_status:
+        sys.exit(f"{' '.join(argv)} exited with {child.returncode}")
+    bytes_a_unit = 1 if sys.platform == "darwin" else 1024
+    return Process(started, time.monotonic() - started, usage.ru_maxrss * bytes_a_unit / 1e6)
+
+
+def prose(words: int, seed: object) -> str:
+    chosen = random.Random(str(seed)).choices(WORDS, k=words)
+    return "\n".join(" ".join(chosen[n : n + 12]) for n in range(0, words, 12))
+
+
+def debate(flags: list[str], folder: Path, delay: float, quote: str = QUESTION) -> Debate:
+    spans: list[tuple[float, float]] = []
+
+    def wait(received: object) -> None:
+        arrived = time.monotonic()
+        time.sleep(delay)
+        spans.append((arrived, time.monotonic()))
+
+    def full_length_turn(call: object) -> dict[str, object]:
+        evidence = [{"claim": prose(20, call), "source": "question", "quote": quote}]
+        return {"argument": prose(130, call), "evidence": evidence}
+
+    with Endpoint(full_length_turn, wait) as server:
+        process = run([COUNCIL, QUESTION, *server.flags, *flags], folder)
+    in_a_row, free_at = 0, 0.0
+    for arrived, answered in sorted(spans, key=lambda span: span[1]):
+        if arrived >= free_at:
+            in_a_row, free_at = in_a_row + 1, answered
+    first, last = min(spans)[0], max(answered for _, answered in spans)
+    characters = sum(len(request.prompt) for request in server.requests)
+    return Debate(len(spans), in_a_row, characters, first - process.started, last - first, process)
+
+
+def show(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|")
+
+
+def header(*titles: str) -> None:
+    print()
+    show(*titles)
+    show(*["---"] * len(titles))
+
+
+def time_modes(folder: Path, delay: float, repeats: int) -> None:
+    times = ("Start-up s", "First request to last reply s", "Limit s", "Ratio", "Wall s")
+    header("Debate", "Calls", "In a row", "Prompt kB", *times)
+    panels = [(mode, ["-m", mode]) for mode in MODES] + [("deliberate, 20 members", ["--members", TWENTY])]
+    for name, flags in panels:
+        runs = sorted((debate(flags, folder, delay) for _ in range(repeats)), key=lambda d: d.first_to_last)
+        held = runs[len(runs) // 2]
+        limit = held.in_a_row * delay
+        size = (held.calls, held.in_a_row, held.prompt_characters // 1000)
+        show(
+            name,
+            *size,
+            held.start_up,
+            held.first_to_last,
+            limit,
+            held.first_to_last / limit,
+            held.process.seconds,
+        )
+
+
+def time_start_up(folder: Path, repeats: int) -> None:
+    probes = {
+        "Import LangGraph and build a ChatOpenAI": lambda: run([sys.executable, "-c", FLOOR], folder).seconds,
+        "To the first request": lambda: debate(["-m", "vote"], folder, 0).start_up,
+        "`--help`": lambda: run([COUNCIL, "--help"], folder).seconds,
+        "An unknown flag": lambda: run([COUNCIL, QUESTION, "--nope"], folder, 2).seconds,
+        "An unknown mode": lambda: run([COUNCIL, QUESTION, "-m", "nope"], folder, 2).seconds,
+        "`show last`": lambda: run([COUNCIL, "show", "last"], folder).seconds,
+    }
+    # Interleaved, so that a slow spell on the machine falls on all alike.
+    samples = [[probe() for probe in probes.values()] for _ in range(repeats)]
+    medians = [median(column) for column in zip(*samples, strict=True)]
+    header("Start-up", "Seconds", "Share of the first row")
+    for name, seconds in zip(probes, medians, strict=True):
+        show(name, seconds, seconds / medians[0])
+
+
+def time_growth(folder: Path) -> None:
+    header("Input", "Seconds", "Peak MB")
+    for characters in (39_000, 390_000):
+        text = prose(characters // 6, "source")[:characters]
+        (folder / "source.txt").write_text(text)
+        process = debate(["-m", "review", "-f", "source.txt"], folder, 0, text.splitlines()[-2]).process
+        show(f"`review` of {characters:,} characters", process.seconds, round(process.megabytes))
+    for stored in (100, 1000):
+        project = folder / f"with-{stored}"
+        project.mkdir()
+        debate([], project, 0)
+        (original,) = (project / ".council" / "runs").iterdir()
+        for number in range(stored - 1):
+            shutil.copytree(original, original.with_name(f"{number:08x}"), copy_function=os.link)
+        processes = {
+            "`list`": run([COUNCIL, "list"], project),
+            "`show last`": run([COUNCIL, "show", "last"], project),
+            "A debate": debate([], project, 0).process,
+        }
+        for name, process in processes.items():
+            show(f"{name} with {stored:,} stored runs", process.seconds, round(process.megabytes))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--delay", type=float, default=1.0, help="seconds a call takes")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each debate; the median is shown")
+    parser.add_argument("--only", choices=("modes", "start-up", "growth"))
+    flags = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        debate([], folder, 0)  # compiles bytecode and warms the disk cache
+        if flags.only in (None, "modes"):
+            time_modes(folder, flags.delay, flags.repeats)
+        if flags.only in (None, "start-up"):
+            time_start_up(folder, 2 * flags.repeats + 1)
+        if flags.only in (None, "growth"):
+            time_growth(folder)
+
+
+if __name__ == "__main__":
+    main()
