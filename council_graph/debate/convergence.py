@@ -5,7 +5,7 @@ from statistics import fmean, pstdev
 from council_graph.debate.record import Debate
 from council_graph.debate.result import Convergence, RoundMetrics, StopReason, Turn
 from council_graph.debate.similarity import alike
-from council_graph.debate.tally import agreement, final_positions
+from council_graph.debate.tally import agreement
 
 
 def has_settled(debate: Debate) -> bool:
@@ -21,9 +21,12 @@ def has_settled(debate: Debate) -> bool:
             return False
         if abs((turn.confidence or 0) - (before.confidence or 0)) > allowed:
             return False
-    known = [finding.text for turn in earlier for finding in turn.findings]
-    critical = [f.text for turn in latest for f in turn.findings if f.severity == "critical"]
-    return all(any(alike(text, old) for old in known) for text in critical)
+    known = _critical(earlier)
+    return all(any(alike(text, old) for old in known) for text in _critical(latest))
+
+
+def _critical(turns: list[Turn]) -> list[str]:
+    return [finding.text for turn in turns for finding in turn.findings if finding.severity == "critical"]
 
 
 def measure(debate: Debate) -> Convergence:
@@ -41,9 +44,9 @@ def _stop_reason(debate: Debate) -> StopReason | None:
         return "rounds_done"
     if debate.stop == "capped":
         return "max_rounds"
-    # A later step may still have split the panel, so the final stances decide.
-    stances = [position.stance for position in final_positions(debate)]
-    return "consensus" if agreement(stances) in (1, None) else "stable_disagreement"
+    # A later step may still have split the panel, and an opponent who fell silent was not won over.
+    last_heard = {turn.member: turn.stance for turn in debate.spoken() if turn.stance}
+    return "consensus" if agreement(list(last_heard.values())) in (1, None) else "stable_disagreement"
 
 
 def _metrics(transcript: list[Turn], number: int) -> RoundMetrics:

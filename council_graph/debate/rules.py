@@ -11,10 +11,11 @@ from council_graph.debate.replies import TURN_FIELDS, UNSOURCED, Cited, Form, Tu
 from council_graph.debate.result import NOTABLE_DROP, OTHER, RaisedFinding, Turn
 
 
-def shuffled(turns: list[Turn], seed: int, reader: str) -> list[Turn]:
-    """Each reader gets its own order within a round, so that no member is always read first."""
-    order = random.Random(f"{seed}:{reader}").sample(turns, len(turns))
-    return sorted(order, key=lambda turn: turn.round)
+def shuffled(turns: list[Turn], debate: Debate, reader: str) -> list[Turn]:
+    """Each reader gets its own order within a step, so that no member is always read first."""
+    order = random.Random(f"{debate.plan.seed}:{reader}").sample(turns, len(turns))
+    held = {(sitting.round, sitting.step): n for n, sitting in enumerate(debate.sittings)}
+    return sorted(order, key=lambda turn: held[turn.round, turn.step])
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,8 @@ class Floor:
     own: list[Turn]
     peers: list[Turn]
     challenger: bool
+    owes_steel_man: bool
     debate: Debate
-
-    @property
-    def owes_steel_man(self) -> bool:
-        return self.step.steel_man == self.member.id
 
     @property
     def causes(self) -> list[str]:
@@ -86,7 +84,10 @@ class Floor:
             if raised.text
         ]
         cited = [*evidence, *(item for finding in findings for item in finding.evidence)]
-        prose = [reply.argument, reply.steel_man, reply.crux, *(finding.text for finding in findings)]
+        prose = [
+            *(reply.argument, reply.steel_man, reply.crux, reply.alternative, reply.proposal),
+            *(reply.change_reason, *(reply.assumptions or []), *(finding.text for finding in findings)),
+        ]
         return self._turn(
             status="ok",
             stance=reply.stance,
@@ -124,20 +125,21 @@ def give_floor(debate: Debate, member_id: str) -> Floor:
     sitting = debate.sittings[-1]
     step = debate.step_of(sitting)
     own = debate.history(member_id)
-    instruction, peers = step.instruction, _visible(debate, sitting, member_id)
-    if step.sees != "nothing" and not any(turn.confidence for turn in own):
+    task, peers = step, _visible(debate, sitting, member_id)
+    if step.sees != "nothing" and not debate.plan.lightweight and not any(turn.confidence for turn in own):
         # It missed the openings, so it gives its own first view before it reads anyone else's.
-        openings = [earlier for earlier in debate.plan.mode.steps if earlier.sees == "nothing"]
-        instruction, peers = openings[-1].instruction, []
+        # A lightweight call has one instruction and one transcript for all, so there it cannot.
+        task, peers = [opening for opening in debate.plan.mode.steps if opening.sees == "nothing"][-1], []
     turn_id = sitting.turn_ids[member_id]
     return Floor(
         member=debate.seat(member_id),
         turn_id=turn_id,
         step=step,
-        instruction=instruction,
+        instruction=task.instruction,
         own=own,
-        peers=shuffled(peers, debate.plan.seed, turn_id),
+        peers=shuffled(peers, debate, turn_id),
         challenger=sitting.challenger == member_id,
+        owes_steel_man=task.steel_man == member_id,
         debate=debate,
     )
 

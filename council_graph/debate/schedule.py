@@ -59,9 +59,11 @@ def _open(debate: Debate, step: Step, round_number: int) -> Sitting:
     dealer = random.Random(f"{debate.plan.seed}:{first}")
     numbers = dealer.sample(range(first, first + len(speakers)), len(speakers))
     challenger = None
-    if step.sees != "nothing" and _unanimity_unchallenged(debate):
-        preferred = [member for member in debate.plan.mode.panel.challengers if member in speakers]
-        challenger = preferred[0] if preferred else dealer.choice(speakers)
+    # One who missed the openings has yet to give its own view, so it cannot be told theirs.
+    able = [turn.member for turn in blind_turns(debate) if turn.stance and turn.member in speakers]
+    if able and step.sees != "nothing" and _unanimity_unchallenged(debate):
+        preferred = [member for member in debate.plan.mode.panel.challengers if member in able]
+        challenger = preferred[0] if preferred else dealer.choice(able)
     return Sitting(
         step=step.id,
         round=round_number,

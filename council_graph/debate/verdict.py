@@ -50,7 +50,11 @@ def judge(debate: Debate, reply: VerdictReply) -> Judgement:
     evidence = check_evidence(reply.evidence, sources)
     majority = tally.majority(tally.count(debate).final)
     against_majority = bool(recommendation and majority and recommendation != majority)
-    prose = [reply.summary, reply.insight, *reply.next_steps, *(reason.text for reason in reply.reasons)]
+    prose = [
+        *(reply.summary, reply.insight, reply.would_overturn, reply.against_majority, reply.what_changed),
+        *(*reply.next_steps, *(reason.text for reason in reply.reasons), *(reply.concerns or {}).values()),
+        *(point for points in (reply.sections or {}).values() for point in points),
+    ]
     verdict = Verdict(
         outcome=(reply.outcome if recommendation else "need_fact") if policy.takes_side else "no_side",
         recommendation=recommendation,

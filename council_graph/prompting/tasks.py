@@ -53,4 +53,4 @@ def _whole_debate(debate: Debate) -> dict[str, object]:
         for seat in debate.seats
         for earlier, later in pairwise(turn for turn in spoken if turn.member == seat.id)
     }
-    return {"debate": debate, "turns": shuffled(spoken, debate.plan.seed, MODERATOR), "follows": follows}
+    return {"debate": debate, "turns": shuffled(spoken, debate, MODERATOR), "follows": follows}

@@ -25,7 +25,7 @@ def wording() -> dict[str, dict[str, str]]:
 @cache
 def environment() -> Environment:
     """Every file is read here, once, so that rendering never blocks an event loop."""
-    paths = [*PROMPTS.glob("*.md"), *PROMPTS.glob("steps/*.md")]
+    paths = [*PROMPTS.glob("*.md"), *PROMPTS.glob("steps/*.md"), *PROMPTS.glob("eval/*.md")]
     texts = {path.relative_to(PROMPTS).as_posix(): path.read_text(encoding="utf-8") for path in paths}
     jinja = Environment(
         loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -54,7 +54,8 @@ def _anonymous(debate: Debate, member_id: str) -> Callable[[str], str]:
     """Hides a speaker who names itself, and indents its lines so that none can pose as another turn."""
     seat = debate.seat(member_id)
     names = [rf"\bas (?:the|a|an) {re.escape(seat.role.removeprefix('The '))}\b"]
-    if seat.name != seat.role or seat.persona:
+    # A name of one letter cannot be told from an option's id.
+    if len(seat.name) > 1 and (seat.name != seat.role or seat.persona):
         names.append(rf"(?-i:(?<![A-Za-z]){re.escape(seat.name)}(?![A-Za-z]))")
     own_name = re.compile("|".join(names), re.I)
     return lambda text: own_name.sub("[name withheld]", text).replace("\n", "\n  ")
