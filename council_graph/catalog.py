@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from council_graph.debate.members import Member, slug
+from council_graph.debate.members import ALL, MODERATOR, Member, slug
 from council_graph.debate.modes import Mode
 from council_graph.debate.planning import Catalog
 from council_graph.errors import CouncilInputError
@@ -54,6 +54,8 @@ def _own_files(kind: str, suffix: str) -> Iterator[Path]:
 
 
 def _read_member(path: Path) -> Member:
+    if slug(path.stem) in ("", ALL, MODERATOR):
+        raise CouncilInputError(f"{path}: id: {path.stem!r} cannot be a member's id. Rename the file.")
     match = _FRONT_MATTER.match(read_small_file(path))
     if not match:
         raise CouncilInputError(
@@ -62,7 +64,8 @@ def _read_member(path: Path) -> Member:
     fields = parse(path, yaml_as_text, match[1]) or {}
     if not isinstance(fields, dict):
         raise CouncilInputError(f"{path}: the front matter must be `key: value` lines, with a role.")
-    if extra := sorted(set(fields) - _MEMBER_KEYS):
+    fields = {key: value for key, value in fields.items() if value}
+    if extra := sorted(map(str, set(fields) - _MEMBER_KEYS)):
         raise CouncilInputError(f"{path}: {extra[0]}: unknown field. Use {', '.join(sorted(_MEMBER_KEYS))}.")
     if not fields.get("role"):
         raise CouncilInputError(f"{path}: role: this field is required.")

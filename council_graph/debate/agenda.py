@@ -5,7 +5,7 @@ from typing import Any
 
 from council_graph.debate.members import MODERATOR, Member, from_persona
 from council_graph.debate.record import Agenda, Plan
-from council_graph.debate.replies import Composed, Form, Identity, Label, MapReply, keyed, several
+from council_graph.debate.replies import Composed, Form, Identity, Label, MapReply, Note, keyed, several
 from council_graph.debate.request import Persona
 from council_graph.debate.result import Option
 
@@ -18,7 +18,9 @@ COMPOSED_BY_DEFAULT = 5
 
 
 def to_cast(plan: Plan) -> list[Member]:
-    return [m for m in plan.members if not m.persona] if plan.mode.panel.cast and plan.named else []
+    """Those who came with no name of their own."""
+    nameless = [member for member in plan.members if member.name == member.role and not member.persona]
+    return nameless if plan.mode.panel.cast and plan.named else []
 
 
 def to_compose(plan: Plan) -> int:
@@ -42,7 +44,8 @@ def mapping_form(plan: Plan) -> Form[MapReply]:
         fields.add("proposal")
     elif ballot == "either" and not plan.options:
         fields |= {"ballot", "proposal", "options"}
-        types["options"] = several(Label, 0, 5, 3)
+        # A ballot needs only one of the two.
+        types |= {"proposal": Note | None, "options": several(Label, 0, 5, 3)}
     elif ballot == "options" and not plan.options:
         fields.add("options")
         types["options"] = several(Label, 2, 5, 3)
@@ -73,7 +76,7 @@ def set_agenda(plan: Plan, reply: MapReply) -> Agenda:
         topic=reply.neutral_question,
         concerns=[concern for concern in reply.concerns if concern],
         options=lettered if among_options else _ON_A_PROPOSAL,
-        proposal=None if among_options else reply.proposal,
+        proposal=None if among_options or ballot == "synthesis" else reply.proposal or reply.neutral_question,
         category=reply.category,
         cast=cast or _told_apart(composed),
     )

@@ -9,6 +9,8 @@ from council_graph.debate.request import Persona
 from council_graph.errors import CouncilInputError, unknown
 
 MODERATOR = "moderator"
+# In a list of members, the mode's whole roster.
+ALL = "all"
 
 
 class Member(BaseModel):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
-from council_graph.debate.members import MODERATOR, Member, from_persona, slug
+from council_graph.debate.members import ALL, MODERATOR, Member, from_persona, slug
 from council_graph.debate.modes import Mode
 from council_graph.debate.record import Plan, Source
 from council_graph.debate.request import MAX_MEMBERS, Request, SourceText
-from council_graph.debate.triggers import read_trigger
+from council_graph.debate.triggers import Trigger, read_trigger
 from council_graph.errors import CouncilInputError, unknown
 
 DEFAULT_MODE = "deliberate"
@@ -52,12 +52,10 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
     if mode_id not in catalog.modes:
         raise unknown("mode", mode_id, catalog.modes)
     mode = catalog.modes[mode_id]
-    if mode_id != (defaults.mode or DEFAULT_MODE):
-        # A saved depth or panel belongs to the mode that it was saved with.
-        defaults = defaults.model_copy(update={"depth": None, "members": None, "agents": None})
+    defaults = _defaults_for(mode, defaults)
     depth = _choose_depth(mode, _first(request.depth, trigger.depth, defaults.depth, next(iter(mode.depths))))
 
-    names = request.members if request.members is not None else trigger.members
+    names = request.members if request.members is not None else _mentioned(trigger, request, mode)
     agents = request.agents
     if names is None and request.personas is None and agents is None:
         names, agents = defaults.members, defaults.agents
@@ -116,6 +114,23 @@ def _first(*values: T | None) -> T:
     return next(value for value in values if value is not None)
 
 
+def _defaults_for(mode: Mode, defaults: Request) -> Request:
+    """A saved panel belongs to the mode that it was saved with. So does a depth, if a mode was saved."""
+    if mode.id == (defaults.mode or DEFAULT_MODE).strip().lower():
+        return defaults
+    depth = defaults.depth if defaults.mode is None and defaults.depth in mode.depths else None
+    return defaults.model_copy(update={"depth": depth, "members": None, "agents": None})
+
+
+def _mentioned(trigger: Trigger, request: Request, mode: Mode) -> list[str] | None:
+    """The members whom the question asks for, unless the request chooses the panel another way."""
+    if trigger.members is None or request.personas is not None:
+        return None
+    if trigger.members == [ALL]:
+        return trigger.members if mode.id == trigger.mode and request.agents is None else None
+    return trigger.members if request.agents in (None, len(trigger.members)) else None
+
+
 def _choose_depth(mode: Mode, wanted: str) -> str:
     depth = wanted.strip().lower()
     depth = _DEPTH_ALIASES.get(depth, depth)
@@ -131,13 +146,12 @@ def _choose_members(
 ) -> list[Member]:
     panel = mode.panel
     if names is None and request.personas is None:
+        _check_size(mode, agents)
         _check_roster_holds(mode, agents)
         usual = panel.default or panel.roster
         ids = list(dict.fromkeys([*usual, *panel.roster]))[: agents or len(usual)]
     else:
-        ids = [slug(name) for name in names or []]
-        if ids == ["all"]:
-            ids = panel.roster
+        ids = [each for name in map(slug, names or []) for each in (panel.roster if name == ALL else [name])]
     members = [_look_up(catalog.members, member_id) for member_id in ids]
     members += [from_persona(persona) for persona in request.personas or []]
 
@@ -145,11 +159,12 @@ def _choose_members(
         raise CouncilInputError("The panel is empty. Name at least one member; `council members` lists them.")
     if len(members) > MAX_MEMBERS:
         raise CouncilInputError(f"The panel has {len(members)} members; at most {MAX_MEMBERS} can sit.")
-    counts = Counter([MODERATOR, *(member.id for member in members)])
+    counts = Counter(member.id for member in members)
+    if MODERATOR in counts:
+        raise CouncilInputError("The name 'moderator' is taken by the moderator. Give that persona another.")
     if repeated := [member_id for member_id, count in counts.items() if count > 1]:
         raise CouncilInputError(f"Duplicate name on the panel: {', '.join(repeated)}. Each member sits once.")
-    if panel.size and len(members) != panel.size:
-        raise CouncilInputError(f"A {mode.id} takes exactly {panel.size} members, not {len(members)}.")
+    _check_size(mode, len(members))
     if agents and agents != len(members):
         raise CouncilInputError(
             f"--agents is {agents}, but {len(members)} members were named. Drop one of the two."
@@ -161,6 +176,14 @@ def _look_up(members: Mapping[str, Member], member_id: str) -> Member:
     if member := members.get(member_id) or members.get(member_id.removeprefix("the-")):
         return member
     raise unknown("member", member_id, members)
+
+
+def _check_size(mode: Mode, count: int | None) -> None:
+    if mode.panel.size and count and count != mode.panel.size:
+        raise CouncilInputError(
+            f"A {mode.id} takes exactly {mode.panel.size} members, not {count}. "
+            "Change the panel, or use --mode roundtable, which seats any number."
+        )
 
 
 def _check_roster_holds(mode: Mode, agents: int | None) -> None:

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from council_graph.errors import CouncilInputError, describe
 
@@ -24,6 +32,12 @@ class Persona(BaseModel):
     expertise: Trait = ""
     approach: Trait = ""
     bias: Trait = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_keys(cls, value: Any) -> Any:
+        """Or "Background" would be dropped as an extra key."""
+        return {str(k).strip().lower(): v for k, v in value.items()} if isinstance(value, dict) else value
 
     @field_validator("background", "expertise", "approach", "bias", mode="before")
     @classmethod

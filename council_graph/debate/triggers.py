@@ -4,10 +4,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from council_graph.debate.members import ALL
+
 _SLASH = re.compile(r"/council(?![\w/-])[\s:]*", re.I)
-_NAME = re.compile(r"flow ?council\b[\s,:]*", re.I)
 # A hyphen separates only beside a space, so that "Deep-sea mining?" stays whole.
-_BREAK = r"(?:\s*[:：‒–—―−]+\s*|\s+[-‐‑]+\s*|[-‐‑]+\s+|--+)"
+_BREAK = r"(?:\s*[:：‒–—―−⸺⸻﹘﹣－]+\s*|\s+[-‐‑]+\s*|[-‐‑]+\s+|--+)"
+_NAME = re.compile(rf"flow ?council(?:{_BREAK}|[\s,]+|$)", re.I)
 _TOGGLE = r"(?:deliberate|brainstorm|review|quick|deep)"
 _TOGGLES = re.compile(rf"({_TOGGLE}(?:[\s,+]+{_TOGGLE})?){_BREAK}", re.I)
 _NAMED_MODE = re.compile(
@@ -15,7 +17,8 @@ _NAMED_MODE = re.compile(
     re.I,
 )
 _CONVENE = re.compile(r"convene\s+(?:on|about)\s+", re.I)
-_FULL_REVIEW = re.compile(rf"full review(?:{_BREAK}|\s+(?=(?:of|on)\s))", re.I)
+# "Full review of every PR, or a sample?" asks about reviews, not for one.
+_FULL_REVIEW = re.compile(rf"full review(?:{_BREAK}|\s+(?:of|on)\s(?![^\n]*[?？]))", re.I)
 _DEBATE = re.compile(rf"(deep\s+)?debate(?:({_BREAK}|\s+(?:about|on)\s+)|\s+)", re.I)
 _DEBATE_AS_NOUN = re.compile(
     r"(?:(?!what|which|who|how|why|whether|if)\w+\s+)?(?:is|are|was|were|has)\s.*[:?]", re.I
@@ -42,7 +45,7 @@ def read_trigger(text: str, member_ids: Collection[str]) -> Trigger:
     addressed = bool(_NAME.match(text))
     text = _without(_NAME, text)
     if addressed:
-        text = _without(_CONVENE, _without(re.compile(_BREAK + "|- "), text))
+        text = _without(_CONVENE, text)
         if match := _NAMED_MODE.match(text):
             return Trigger(text, mode=match[1].lower())
     if match := _TOGGLES.match(text):
@@ -51,7 +54,7 @@ def read_trigger(text: str, member_ids: Collection[str]) -> Trigger:
         mode = next((word for word in words if word not in ("quick", "deep")), None)
         return Trigger(text[match.end() :], mode, depth)
     if _FULL_REVIEW.match(text):
-        return Trigger(text, "vote", members=["all"])
+        return Trigger(text, "vote", members=[ALL])
     return _advisors(text, member_ids) or Trigger(text)
 
 
@@ -63,9 +66,9 @@ def _advisors(text: str, member_ids: Collection[str]) -> Trigger | None:
             return None
         # In "Debate club or chess?" the word may belong to the question, so it stays.
         keep = not plainly_a_verb and text[0].isupper() and topic[:1].islower()
-        return Trigger(text if keep else topic, "roundtable", "deep" if match[1] else "quick")
+        return Trigger(text if keep else topic, "roundtable", "deep" if match[1] else None)
     if match := _ASK_ALL.match(text):
-        return Trigger(text[match.end() :], "roundtable", "quick")
+        return Trigger(text[match.end() :], "roundtable")
     if match := _ARGUE.match(text):
         return Trigger(text[match.end() :], "roundtable", "deep")
     if match := _DUEL.match(text):

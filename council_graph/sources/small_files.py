@@ -1,6 +1,7 @@
 """Read the files that configure a council, with errors that name the file and the field."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from council_graph.debate.members import from_persona
 from council_graph.debate.request import Persona
 from council_graph.errors import CouncilInputError, describe
 from council_graph.sources.text import decode
@@ -35,12 +37,26 @@ def read_personas(path: Path) -> list[Persona]:
         listed = listed["personas"]
     if not isinstance(listed, list) or not listed:
         raise CouncilInputError(f"{path} must hold a list of personas, each with a name.")
-    return [validate(f"{path}, persona {n}", Persona, entry) for n, entry in enumerate(listed, 1)]
+    personas: dict[str, Persona] = {}
+    for n, entry in enumerate(listed, 1):
+        persona = validate(f"{path}, persona {n}", Persona, entry)
+        if personas.setdefault(from_persona(persona).id, persona) is not persona:
+            raise CouncilInputError(
+                f"{path}, persona {n}: name: {persona.name!r} is a duplicate. Give each its own name."
+            )
+    return list(personas.values())
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Every value but null stays text, so that a persona named "No" is not a boolean."""
+
+
+_TextLoader.add_implicit_resolver("null", re.compile(r"(?:~|null|Null|NULL)$"), list("~nN"))
+_TextLoader.add_constructor("null", lambda loader, node: None)
 
 
 def yaml_as_text(text: str) -> Any:
-    """Every value stays text, so that a persona named "No" is not a boolean."""
-    return yaml.load(text, yaml.BaseLoader)
+    return yaml.load(text, _TextLoader)
 
 
 def parse(path: Path, parser: Callable[[str], Any], text: str) -> Any:
