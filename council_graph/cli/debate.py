@@ -94,12 +94,12 @@ def _hold(
 
 def _present(result: Result, flags: Namespace, watch: Watch, is_followup: bool) -> None:
     from council_graph.cli.hosting import host_json, host_text
-    from council_graph.report.formats import render
-    from council_graph.report.markdown import render_followup, render_markdown
+    from council_graph.report.formats import render, render_answer
+    from council_graph.report.markdown import render_closing
     from council_graph.report.text import printable
 
-    answered = is_followup and result.status in ("complete", "partial")
-    answer = render_followup(result, result.followups[-1]) if answered and result.followups else None
+    answered = is_followup and result.status in ("complete", "partial") and bool(result.followups)
+    answer = render_answer(result, "markdown") if answered else None
     next_command = resume_command(result.run_id, flags)
     if flags.format == "json" and (watch.hosted or result.status == "waiting"):
         deliver(host_json(result, Run(store_home(), result.run_id), next_command, answer), flags)
@@ -109,9 +109,10 @@ def _present(result: Result, flags: Namespace, watch: Watch, is_followup: bool) 
         deliver(render(result, "json"), flags)
     elif result.status == "failed" and (is_followup or all(turn.status != "ok" for turn in result.turns)):
         return  # there is nothing to show but the error
-    elif flags.format == "markdown":
-        watched = watch.showed_turns and is_for_a_person(flags)
-        deliver(answer or render_markdown(result, with_debate=not watched), flags)
+    elif answered:
+        deliver(render_answer(result, flags.format), flags)
+    elif watch.showed_turns and is_for_a_person(flags):
+        deliver(render_closing(result), flags)
     else:
         deliver(render(result, flags.format), flags)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from council_graph.cli import complain
 from council_graph.debate.result import Result
@@ -10,8 +11,10 @@ from council_graph.report.text import one_line
 
 
 def ask_until_done(result: Result, ask: Callable[[str, str | None], None]) -> None:
+    with suppress(ImportError):
+        import readline  # noqa: F401  (importing it gives `input` line editing and history)
     example = one_line(result.members[0].id)
-    print(f"\nAsk the moderator a follow-up, or a member as in “@{example} why?”. Enter ends.")
+    print(f"\nAsk the moderator a follow-up, or a member: “@{example} why?”. Enter ends.")
     while text := _read_line():
         addressed = re.match(r"@([^\s:,]+)[\s:,]*(.*)", text)
         try:
@@ -21,6 +24,7 @@ def ask_until_done(result: Result, ask: Callable[[str, str | None], None]) -> No
 
 
 def _read_line() -> str:
+    print()
     try:
         return input("› ").strip()
     except (EOFError, KeyboardInterrupt):

@@ -48,3 +48,4 @@ class Watch:
     def close(self) -> None:
         if self._live:
             self._live.close()
+            self._live = None

@@ -214,6 +214,7 @@ class Revisit(BaseModel):
     facts: str
     earlier_summary: str
     earlier_recommendation: str | None
+    earlier_cruxes: list[Position] = []
     stands: bool | None = None
     what_changed: str | None = None
 
@@ -272,6 +273,18 @@ class Result(BaseModel):
         from council_graph.report.markdown import render_markdown
 
         return render_markdown(self)
+
+    def to_html(self) -> str:
+        """The full report as one page that needs no script and no network."""
+        from council_graph.report.page import render_page
+
+        return render_page(self)
+
+    def to_discord(self) -> list[str]:
+        """The full report as Discord messages of at most 2,000 characters, which ping nobody."""
+        from council_graph.report.discord import report_pieces
+
+        return report_pieces(self)
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()

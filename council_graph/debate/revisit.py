@@ -8,6 +8,8 @@ from council_graph.debate.record import Debate, Earlier
 from council_graph.debate.request import SourceText
 from council_graph.debate.result import Revisit, Verdict
 
+_NEWS = "new facts"
+
 
 def reopen(
     debate: Debate, verdict: Verdict, facts: str, files: Sequence[SourceText], how: Mode, limit: int
@@ -29,6 +31,7 @@ def reopen(
             facts=facts,
             earlier_summary=verdict.summary,
             earlier_recommendation=verdict.recommendation,
+            earlier_cruxes=verdict.cruxes,
         ),
         would_overturn=verdict.would_overturn,
         final_turns=[turn.model_copy(update={"id": f"E{turn.id[1:]}"}) for turn in last_turns.values()],
@@ -42,7 +45,8 @@ def reopen(
             "earlier": earlier,
         }
     )
-    news = [SourceText(name="new facts", text=facts), *files]
+    earlier_news = sum(source.name.startswith(_NEWS) for source in debate.sources)
+    news = [SourceText(name=f"{_NEWS} {earlier_news + 1}" if earlier_news else _NEWS, text=facts), *files]
     return Debate(
         plan=plan,
         sources=number_sources(news, debate.sources, old.question, limit),

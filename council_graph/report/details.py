@@ -1,7 +1,7 @@
 """The parts of a report that follow the verdict. Each is a title and a body, or nothing."""
 
 from council_graph.debate.result import Finding, Result, Usage
-from council_graph.report.phrases import Phrases, evidence_line, place
+from council_graph.report.phrases import Phrases, evidence_line
 from council_graph.report.text import blocks, bullets, inline, link, table
 from council_graph.report.verdict import by_weight
 
@@ -50,8 +50,18 @@ def cruxes(result: Result) -> str:
     )
 
 
-def moves(result: Result) -> str:
+def earlier_cruxes(result: Result) -> str:
     say = Phrases.of(result)
+    met = {turn.member: "met" if turn.crux_met else "not met" for turn in result.turns if turn.status == "ok"}
+    return bullets(
+        [
+            f"**{say.who(held.member)}, {met.get(held.member, 'no response')}:** {inline(held.crux)}"
+            for held in (result.revisit.earlier_cruxes if result.revisit else [])
+        ]
+    )
+
+
+def moves(result: Result, say: Phrases) -> str:
     return bullets(
         [
             f"**{say.who(move.member)}**, {inline(move.before)} → {inline(move.after)} in round {move.round}"
@@ -130,14 +140,18 @@ def _points(points: list[str], ranked: bool) -> str:
 
 
 def _finding(finding: Finding, say: Phrases) -> str:
-    status = (
+    label = f"**{inline(finding.id)} {finding.severity}, {finding_status(finding)}.**"
+    return f"{label} {inline(finding.text)} {finding_notes(finding, say)}"
+
+
+def finding_status(finding: Finding) -> str:
+    return (
         f"merged into {inline(finding.merged_into or '')}" if finding.status == "merged" else finding.status
     )
-    line = f"**{inline(finding.id)} {finding.severity}, {status}.** {inline(finding.text)}"
-    line += f" ({', '.join(map(say.who, finding.raised_by))})"
-    for item in finding.evidence[:1]:
-        quoted = f"✓ “{inline(item.quote or '')}” ({place(item)})"
-        line += (
-            f" {quoted if item.check == 'quoted' else evidence_line(item.model_copy(update={'claim': ''}))}"
-        )
-    return line + (f" Moderator: {inline(finding.reason)}" if finding.reason else "")
+
+
+def finding_notes(finding: Finding, say: Phrases) -> str:
+    """Who raised it, the passage that shows it, and the moderator's ruling."""
+    shown = [evidence_line(item.model_copy(update={"claim": ""})) for item in finding.evidence[:1]]
+    ruling = [f"Moderator: {inline(finding.reason)}"] if finding.reason else []
+    return " ".join([f"Raised by {', '.join(map(say.who, finding.raised_by))}.", *shown, *ruling])

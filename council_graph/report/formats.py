@@ -1,10 +1,29 @@
 """A result in each `--format`."""
 
 from council_graph.debate.result import Result
-from council_graph.report.markdown import render_markdown
+from council_graph.report.markdown import render_followup
+from council_graph.report.text import printable_json
+
+# No piece holds this line, so a script can split on it.
+_BETWEEN_PIECES = "\n\n---\n\n"
 
 
 def render(result: Result, format_name: str) -> str:
     if format_name == "json":
-        return result.model_dump_json(indent=2) + "\n"
-    return render_markdown(result)
+        return printable_json(result.model_dump_json(indent=2)) + "\n"
+    if format_name == "html":
+        return result.to_html()
+    if format_name == "discord":
+        return _BETWEEN_PIECES.join(result.to_discord()) + "\n"
+    return result.to_markdown()
+
+
+def render_answer(result: Result, format_name: str) -> str:
+    """The latest follow-up. A page and JSON stand alone, so they hold the whole run."""
+    if format_name == "markdown":
+        return render_followup(result, result.followups[-1]) + "\n"
+    if format_name == "discord":
+        from council_graph.report.discord import answer_pieces
+
+        return _BETWEEN_PIECES.join(answer_pieces(result)) + "\n"
+    return render(result, format_name)

@@ -5,33 +5,24 @@ from council_graph.report import details
 from council_graph.report.phrases import Phrases, evidence_line, flag_line
 from council_graph.report.text import blocks, bullets, inline, one_line, paragraphs
 from council_graph.report.transcript import panel, transcript, turn_body
-from council_graph.report.verdict import OFFER, verdict_section, warnings
+from council_graph.report.verdict import FACTS_SHOWN, OFFER, verdict_section, warnings
 
 _TITLE_CHARACTERS = 160
 
 
-def render_markdown(result: Result, *, with_debate: bool = True) -> str:
-    """Without the debate, it leaves out the panel and the turns, for a reader who has just watched them."""
-    asked_at_length = title(result) != inline(result.question)
-    sections = [
-        *details.long_sections(result),
-        *((f"Follow-up {n}", render_followup(result, asked)) for n, asked in enumerate(result.followups, 1)),
-        ("Cruxes", details.cruxes(result)),
-        ("Who moved, and why", details.moves(result)),
-        ("Findings", details.findings(result)),
-        ("📋 Research brief", details.research_brief(result)),
-        ("Confidence dispersion", details.confidence_table(result)),
-        ("Convergence", details.convergence(result)),
-        ("The question", paragraphs(result.question) if with_debate and asked_at_length else ""),
-        ("New facts", paragraphs(result.revisit.facts) if result.revisit else ""),
-        ("Sources", details.sources(result)),
-        ("The council", panel(Phrases.of(result), result.proposal) if with_debate and result.members else ""),
+def render_markdown(result: Result, *, most_paragraphs: int | None = None) -> str:
+    """`most_paragraphs` caps each argument, by running its last paragraphs together."""
+    say = Phrases.of(result)
+    followups = [
+        (f"Follow-up {n}", render_followup(result, asked, most_paragraphs))
+        for n, asked in enumerate(result.followups, 1)
     ]
     return (
         blocks(
             render_verdict(result),
-            *(blocks(f"## {heading}", body) for heading, body in sections if body),
-            transcript(result) if with_debate else None,
+            _headed([*details.long_sections(result), *followups, *_analysis(result)]),
+            _headed([*asked_at_length(result), ("The council", panel(say, result.proposal))]),
+            transcript(result, most_paragraphs),
             "---",
             details.usage_line(result.usage),
         )
@@ -39,89 +30,141 @@ def render_markdown(result: Result, *, with_debate: bool = True) -> str:
     )
 
 
-def render_verdict(result: Result) -> str:
+def render_closing(result: Result) -> str:
+    """For a reader who has just watched the turns. The verdict comes last, so that it stays on the screen."""
+    return blocks(
+        _headed([*_analysis(result), *details.long_sections(result)]),
+        "---",
+        render_verdict(result, with_perspectives=False),
+        f"{details.usage_line(result.usage)}. The whole report: `council show {inline(result.run_id)}`",
+    )
+
+
+def render_verdict(result: Result, *, with_perspectives: bool = True) -> str:
     """The top of the report, which stands alone: heading, warnings, verdict and the offer to go deeper."""
     layout = result.verdict.layout if result.verdict else "verdict"
-    later = (
-        f"Revisited in run {', '.join(map(inline, result.revisited_by))}." if result.revisited_by else None
-    )
+    top = blocks(revisited_later(result), warnings(result), proposal(result), verdict_section(result))
     if layout == "advisory":
-        body = _advisory(result)
+        sections = [
+            ("Perspectives", perspectives(result) if with_perspectives else ""),
+            ("Vote Summary", _vote_summary(result)),
+            ("User Decision Required", decision_required(result)),
+        ]
+        body = blocks(_advisory_heading(result), top, _headed(sections))
     else:
         heading = f"# {'Council Debate: ' if layout == 'roundtable' else ''}{title(result)}"
-        body = blocks(heading, byline(result), warnings(result), _proposal(result), verdict_section(result))
-    return blocks(body, later, OFFER if result.verdict else None)
+        body = blocks(heading, byline(result), top)
+    return blocks(body, OFFER if result.verdict else None)
 
 
-def render_followup(result: Result, followup: Followup) -> str:
+def render_followup(result: Result, followup: Followup, most_paragraphs: int | None = None) -> str:
     return blocks(
         f"**Asked of {Phrases.of(result).in_full(followup.member)}:** {inline(followup.question)}",
-        paragraphs(followup.answer),
-        bullets([evidence_line(item) for item in followup.evidence]),
-        flag_line(followup.flags),
+        followup_answer(followup, most_paragraphs),
         details.usage_line(followup.usage),
     )
 
 
-def title(result: Result) -> str:
+def followup_answer(followup: Followup, most_paragraphs: int | None = None) -> str:
+    return blocks(
+        paragraphs(followup.answer, most_paragraphs),
+        bullets([evidence_line(item) for item in followup.evidence]),
+        flag_line(followup.flags),
+    )
+
+
+def plain_title(result: Result) -> str:
     fits = len(one_line(result.question)) <= _TITLE_CHARACTERS
-    return inline(result.question if fits else result.topic or result.question, 2 * _TITLE_CHARACTERS)
+    return one_line(result.question if fits else result.topic or result.question, 2 * _TITLE_CHARACTERS)
+
+
+def title(result: Result) -> str:
+    return inline(plain_title(result))
 
 
 def byline(result: Result) -> str:
-    models = ", ".join(dict.fromkeys([*(seat.model for seat in result.members), result.moderator_model]))
     way = "lightweight: one call played every member, so openings were not truly blind"
-    parts = [
-        result.mode.capitalize(),
-        result.depth,
-        way if result.lightweight else "separate contexts",
-        models,
-    ]
-    return inline(" · ".join([*parts, f"run {result.run_id}"]))
+    parts = [result.mode.capitalize(), result.depth, way if result.lightweight else "separate contexts"]
+    models = ", ".join(dict.fromkeys([*(seat.model for seat in result.members), result.moderator_model]))
+    return inline(" · ".join([*parts, models, f"run {result.run_id}"]))
 
 
-def _proposal(result: Result) -> str | None:
+def proposal(result: Result) -> str | None:
     return result.proposal and f"**Proposal:** {inline(result.proposal)}"
 
 
-def _advisory(result: Result) -> str:
-    assert result.verdict is not None
-    say, final = Phrases.of(result), result.tally.final
-    counted = [(option.id, final.get(option.id, 0)) for option in result.options]
-    counted += [(stance, n) for stance, n in final.items() if stance not in dict(counted)]
-    summary = [
-        f"{say.stance(stance) if len(stance) == 1 else inline(stance.capitalize())}: {n}"
-        for stance, n in counted
+def revisited_later(result: Result) -> str | None:
+    later = ", ".join(map(inline, result.revisited_by))
+    return f"> This verdict was later revisited, in run {later}." if later else None
+
+
+def asked_at_length(result: Result) -> list[tuple[str, str]]:
+    """What the asker wrote, where the verdict had room for only part of it."""
+    facts = result.revisit.facts if result.revisit else ""
+    facts_shown = result.verdict is not None and len(one_line(facts)) <= FACTS_SHOWN
+    return [
+        (
+            "The question",
+            "" if plain_title(result) == one_line(result.question) else paragraphs(result.question),
+        ),
+        ("The new facts", "" if facts_shown else paragraphs(facts)),
     ]
-    if result.tally.no_response:
-        summary.append(f"No response: {len(result.tally.no_response)}")
-    perspectives = [
-        f"**{inline(turn.member)}:** "
-        + (
-            f"{inline(turn.argument)} **Vote: {inline(turn.stance)}**"
-            if turn.stance
-            else turn_body(turn, say)
-        )
+
+
+def perspectives(result: Result) -> str:
+    if result.verdict is None or result.verdict.layout != "advisory":
+        return ""
+    say = Phrases.of(result)
+    said = [
+        f"{inline(turn.argument)} **Vote: {inline(turn.stance)}**" if turn.stance else turn_body(turn, say)
         for turn in result.turns
     ]
-    advice = (
-        say.stance(result.verdict.recommendation)
-        if result.verdict.outcome == "decided" and result.verdict.recommendation
-        else "getting the missing fact first"
-    )
+    return blocks(*(f"**{inline(t.member)}:** {text}" for t, text in zip(result.turns, said, strict=True)))
+
+
+def decision_required(result: Result) -> str:
+    verdict = result.verdict
+    assert verdict is not None
+    decided = verdict.outcome == "decided" and verdict.recommendation
+    advised = Phrases.of(result).stance(decided) if decided else "getting the missing fact first"
+    return f"The council advises {advised}. Proceed?"
+
+
+def _analysis(result: Result) -> list[tuple[str, str]]:
+    say = Phrases.of(result)
+    return [
+        ("Earlier cruxes", details.earlier_cruxes(result)),
+        ("Cruxes", details.cruxes(result)),
+        ("Who moved, and why", details.moves(result, say)),
+        ("Findings", details.findings(result)),
+        ("📋 Research brief", details.research_brief(result)),
+        ("Confidence dispersion", details.confidence_table(result)),
+        ("Convergence", details.convergence(result)),
+        ("Sources", details.sources(result)),
+    ]
+
+
+def _headed(sections: list[tuple[str, str]]) -> str:
+    return blocks(*(blocks(f"## {heading}", body) for heading, body in sections if body))
+
+
+def _advisory_heading(result: Result) -> str:
     named = f"{', '.join(seat.id for seat in result.members)}, as named."
     return blocks(
         "# Council Advisory",
+        byline(result),
         f"**Topic:** {title(result)}",
-        f"**Mode:** {'Lightweight' if result.lightweight else 'Full Spawn'} ({byline(result)})",
+        f"**Mode:** {'Lightweight' if result.lightweight else 'Full Spawn'}",
         f"**Members Consulted:** {inline(result.routing or named)}",
-        warnings(result),
-        _proposal(result),
-        verdict_section(result),
-        "## Perspectives",
-        *perspectives,
-        "## Vote Summary",
-        bullets(summary),
-        "## User Decision Required",
-        f"The council advises {advice}. Proceed?",
     )
+
+
+def _vote_summary(result: Result) -> str:
+    say, final = Phrases.of(result), result.tally.final
+    summary = [
+        f"{say.stance(stance) if len(stance) == 1 else inline(stance.capitalize())}: {final.get(stance, 0)}"
+        for stance in dict.fromkeys([*(option.id for option in result.options), *final])
+    ]
+    if result.tally.no_response:
+        summary.append(f"No response: {len(result.tally.no_response)}")
+    return bullets(summary)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
-from council_graph.debate.result import OTHER, Evidence, Option, Result, Seat, Turn
+from council_graph.debate.result import OTHER, Evidence, Option, Result, Seat, SourceRef, Turn
 from council_graph.report.text import inline, link
 
 FLAGS = {
@@ -15,6 +16,7 @@ FLAGS = {
     "quote_not_found": "a quote is in no source",
     "unknown_link": "a link is in no source",
 }
+MARKS = {"quoted": "✓", "not_found": "✗", "unverified": "?"}
 _UNSOURCED = {"calculation": "calculation", "memory": "from memory", "assumption": "assumption"}
 
 
@@ -23,10 +25,13 @@ class Phrases:
     members: Sequence[Seat]
     options: Sequence[Option]
     turns: Sequence[Turn] = ()
+    sources: Sequence[SourceRef] = ()
+    # On a page, a cited turn links to its place in the transcript.
+    linked: bool = False
 
     @classmethod
-    def of(cls, result: Result) -> "Phrases":
-        return cls(result.members, result.options, result.turns)
+    def of(cls, result: Result, *, linked: bool = False) -> "Phrases":
+        return cls(result.members, result.options, result.turns, result.sources, linked)
 
     def seat(self, member_id: str) -> Seat | None:
         return next((seat for seat in self.members if seat.id == member_id), None)
@@ -39,10 +44,14 @@ class Phrases:
         return inline(seat.role.removeprefix("The ") if seat.role.startswith("The ") else seat.name)
 
     def in_full(self, member_id: str) -> str:
+        return inline(self.plain_name(member_id))
+
+    def plain_name(self, member_id: str) -> str:
+        """In full, and not escaped."""
         seat = self.seat(member_id)
         if seat is None:
-            return inline(member_id.capitalize())
-        return inline(f"{seat.emoji} {seat.name}" + ("" if seat.name == seat.role else f" ({seat.role})"))
+            return f"the {member_id}"
+        return f"{seat.emoji} {seat.name}" + ("" if seat.name == seat.role else f" ({seat.role})")
 
     def stance(self, stance: str, alternative: str | None = None) -> str:
         if stance == OTHER:
@@ -52,8 +61,25 @@ class Phrases:
         return f"{inline(stance)} ({inline(label)})" if label and len(stance) == 1 else inline(stance)
 
     def turn(self, turn_id: str) -> str:
-        turn = next((turn for turn in self.turns if turn.id == turn_id), None)
-        return f"{self.who(turn.member)} {inline(turn_id)}" if turn else inline(turn_id)
+        """A turn, or a source: either can move a member."""
+        return self.cited([turn_id])
+
+    def cited(self, ids: Sequence[str]) -> str:
+        """Each speaker is named once: "Skeptic T3, T8; Realist T4"."""
+        speakers = {turn.id: self.who(turn.member) for turn in self.turns}
+        sources = {source.id: source.name for source in self.sources}
+        by_name: dict[str, list[str]] = {}
+        for cited in ids:
+            if cited in speakers:
+                shown = f"[{inline(cited)}](#{anchor(cited)})" if self.linked else inline(cited)
+                by_name.setdefault(speakers[cited], []).append(shown)
+            else:
+                by_name.setdefault(inline(sources.get(cited, cited)), [])
+        return "; ".join(f"{name} {', '.join(turns)}".rstrip() for name, turns in by_name.items())
+
+
+def anchor(turn_id: str) -> str:
+    return f"turn-{quote(turn_id, safe='')}"
 
 
 def votes(counts: dict[str, int]) -> str:
@@ -66,13 +92,17 @@ def place(item: Evidence) -> str:
 
 
 def evidence_line(item: Evidence) -> str:
-    claim = inline(item.claim)
+    return f"{MARKS[item.check]} {evidence_text(item)}"
+
+
+def evidence_text(item: Evidence) -> str:
+    claim, quoted = inline(item.claim), inline(item.quote or "")
     if item.check == "quoted":
-        return f"✓ “{inline(item.quote or '')}” ({place(item)}). {claim}".rstrip()
+        return f"“{quoted}” ({place(item)}). {claim}".rstrip()
     if item.check == "not_found":
-        return f"✗ Quote not found in any source: “{inline(item.quote or '')}”. {claim}".rstrip()
+        return f"Quote not found in any source: “{quoted}”. {claim}".rstrip()
     kind = _UNSOURCED.get(item.source or "")
-    return f"? {claim or inline(item.quote or '')} ({f'{kind}, ' if kind else ''}unverified)"
+    return f"{claim or quoted} ({f'{kind}, ' if kind else ''}unverified)"
 
 
 def flag_line(flags: Sequence[str]) -> str | None:

@@ -1,13 +1,15 @@
 """Show a debate as it happens: turn by turn in a terminal, and as plain lines in a pipe."""
 
-from typing import Any, TextIO
+from typing import ClassVar, TextIO
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
-from rich.markdown import Markdown
+from rich.markdown import Heading, HorizontalRule, Markdown
 from rich.panel import Panel
+from rich.rule import Rule
 from rich.spinner import Spinner
 from rich.text import Text
+from rich.theme import Theme
 
 from council_graph.debate.result import Option, Result, Seat, Turn
 from council_graph.events import CouncilEvent
@@ -17,10 +19,20 @@ from council_graph.report.text import one_line
 from council_graph.report.transcript import panel, step_title, turn_body
 
 _WIDEST = 100
+# Few colours and no backgrounds, so that it reads on light and dark terminals alike.
+_THEME = Theme(
+    {
+        "markdown.h1": "bold",
+        "markdown.h2": "bold cyan",
+        "markdown.h3": "bold",
+        "markdown.code": "cyan",
+        "markdown.block_quote": "yellow",
+    }
+)
 
 
 def console_for(stream: TextIO) -> Console:
-    console = Console(file=stream, markup=False, highlight=False, emoji=False)
+    console = Console(file=stream, markup=False, highlight=False, emoji=False, theme=_THEME)
     console.width = min(console.width, _WIDEST)
     return console
 
@@ -63,17 +75,12 @@ class LiveDebate:
 
     def close(self) -> None:
         self._live.stop()
+        self._console.print()
 
     def _show_turn(self, turn: Turn) -> None:
         self._turns.append(turn)
         self._thinking = [member for member in self._thinking if member != turn.member]
-        seat = self._say.seat(turn.member)
-        name = (
-            f"{seat.emoji} {seat.name}" + ("" if seat.role == seat.name else f" ({seat.role})")
-            if seat
-            else turn.member
-        )
-        self._box(f"{name} · {turn.id}", turn_body(turn, self._say))
+        self._box(f"{self._say.plain_name(turn.member)} · {turn.id}", turn_body(turn, self._say))
         self._show_thinking()
 
     def _show_thinking(self) -> None:
@@ -86,6 +93,20 @@ class LiveDebate:
         self._console.print(Panel(_markdown(body), title=heading, title_align="left", border_style="dim"))
 
 
-def _markdown(text: str) -> Any:
+class _LeftHeading(Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield self.text
+
+
+class _ThinRule(HorizontalRule):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Rule(style="dim")
+
+
+class _Report(Markdown):
+    elements: ClassVar = {**Markdown.elements, "heading_open": _LeftHeading, "hr": _ThinRule}
+
+
+def _markdown(text: str) -> Markdown:
     # Without hyperlinks, a link's address is printed for the reader to judge.
-    return Markdown(text, hyperlinks=False)
+    return _Report(text, hyperlinks=False)

@@ -6,7 +6,7 @@ from urllib.parse import quote
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(
     r"(?P<code>(?<![`\\])`[^`|]+`(?!`))|(?P<tag><(?=[A-Za-z/!?]|\S*@))|(?P<entity>&(?=#?\w+;))"
-    r"|[\\`|]|\](?=[(\[:]|$)|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)"
+    r"|[\\`|]|\](?=[(\[:]|$)|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~|(?<= )#(?=#*$)"
 )
 _BLOCK_START = re.compile(r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>=]|[-+*](?:[- ]|$)))")
 
@@ -16,8 +16,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
+def printable_json(dumped: str) -> str:
+    """The same JSON, with the controls that an encoder leaves raw written as escapes."""
+    return _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", dumped)
+
+
 def one_line(text: str, most: int | None = None) -> str:
-    line = " ".join(printable(text).split())
+    line = " ".join(filter(None, map(printable, text.split())))
     return line if most is None or len(line) <= most else line[: most - 1].rstrip() + "…"
 
 
@@ -30,8 +35,12 @@ def inline(text: str, most: int | None = None) -> str:
     return _BLOCK_START.sub(lambda start: f"{start[1] or ''}\\", _MARKUP.sub(escape, one_line(text, most)))
 
 
-def paragraphs(text: str) -> str:
-    return "\n\n".join(inline(line) for line in text.splitlines() if one_line(line))
+def paragraphs(text: str, most: int | None = None) -> str:
+    """A paragraph for each line. Past `most`, the lines run on in the last one."""
+    lines = [line for line in text.splitlines() if one_line(line)]
+    if most and len(lines) > most:
+        lines[most - 1 :] = [" ".join(lines[most - 1 :])]
+    return "\n\n".join(map(inline, lines))
 
 
 def link(label: str, url: str) -> str:

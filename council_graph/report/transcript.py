@@ -8,6 +8,8 @@ from council_graph.report.text import blocks, bullets, inline, paragraphs
 
 
 def panel(say: Phrases, proposal: str | None) -> str:
+    if not say.members:
+        return ""
     mixed = len({seat.model for seat in say.members}) > 1
     seats = [
         f"**{say.in_full(seat.id)}**"
@@ -24,24 +26,33 @@ def panel(say: Phrases, proposal: str | None) -> str:
     )
 
 
-def transcript(result: Result) -> str:
+def transcript(result: Result, most_paragraphs: int | None = None) -> str:
     say = Phrases.of(result)
-    steps = groupby(result.turns, key=lambda turn: step_title(turn.title, turn.round))
     return blocks(
-        *(blocks(f"## {inline(title)}", *(turn_text(t, say) for t in turns)) for title, turns in steps)
+        *(
+            blocks(f"## {inline(title)}", *(_turn_text(turn, say, most_paragraphs) for turn in turns))
+            for title, turns in steps(result)
+        )
     )
+
+
+def steps(result: Result) -> list[tuple[str, list[Turn]]]:
+    grouped = groupby(result.turns, key=lambda turn: step_title(turn.title, turn.round))
+    return [(title, list(turns)) for title, turns in grouped]
 
 
 def step_title(title: str, round_number: int | None) -> str:
     return f"Round {round_number}: {title}" if round_number else title
 
 
-def turn_text(turn: Turn, say: Phrases) -> str:
+def _turn_text(turn: Turn, say: Phrases, most_paragraphs: int | None) -> str:
     when = f"Round {turn.round}" if turn.round else inline(turn.title)
-    return blocks(f"### {say.in_full(turn.member)} — {when} · {inline(turn.id)}", turn_body(turn, say))
+    return blocks(
+        f"### {say.in_full(turn.member)} — {when} · {inline(turn.id)}", turn_body(turn, say, most_paragraphs)
+    )
 
 
-def turn_body(turn: Turn, say: Phrases) -> str:
+def turn_body(turn: Turn, say: Phrases, most_paragraphs: int | None = None) -> str:
     if turn.status != "ok":
         return f"No response: {inline(turn.error or '')}"
     cause = f" by {say.turn(turn.changed_by)}" if turn.changed_by else ""
@@ -50,10 +61,14 @@ def turn_body(turn: Turn, say: Phrases) -> str:
         turn.steel_man and f"[Steel Man: “{inline(turn.steel_man)}”]",
         " · ".join(filter(None, [_confidence(turn, say), stance])),
         "*Told to make the best case against the unanimous openings.*" if turn.challenger else None,
-        paragraphs(turn.argument),
+        paragraphs(turn.argument, most_paragraphs),
         turn.proposal and f"**Proposes:** {inline(turn.proposal)}",
         bullets(
-            [*map(evidence_line, turn.evidence), *(f"Assumes: {inline(text)}" for text in turn.assumptions)]
+            [
+                *map(evidence_line, turn.evidence),
+                *(f"Raises ({raised.severity}): {inline(raised.text)}" for raised in turn.findings),
+                *(f"Assumes: {inline(text)}" for text in turn.assumptions),
+            ]
         ),
         turn.change_reason and f"**Moved{cause}:** {inline(turn.change_reason)}",
         None if turn.crux_met is None else f"**Earlier crux met:** {'yes' if turn.crux_met else 'no'}",

@@ -1,14 +1,42 @@
 """The verdict's section of a report: one screen, with warnings above it and dissent kept."""
 
-from council_graph.debate.result import Finding, Position, Result, Verdict, VerdictSection
-from council_graph.report.phrases import Phrases, evidence_line, flag_line, votes
-from council_graph.report.text import blocks, bullets, inline, paragraphs
+from dataclasses import dataclass
+from unicodedata import east_asian_width
+
+from council_graph.debate.result import Finding, Position, Result, Verdict
+from council_graph.report.phrases import Phrases, evidence_line, evidence_text, flag_line, votes
+from council_graph.report.text import blocks, bullets, inline
 
 OFFER = (
     "→ Go deeper on any member's position or crux with a follow-up, or revisit this when the facts change."
 )
+NO_SIDE = "The council takes no side: the choice is yours."
+OVERFLOW = "More from the moderator"
+MOST_WORDS = 450
+FACTS_SHOWN = 240
 _FINDINGS_SHOWN = 3
 _SEVERITY_ORDER = ("critical", "major", "minor")
+# What keeps its place on the first screen when not everything fits, in that order.
+_ESSENTIAL, _FIRST, _SECOND, _THIRD, _FOURTH, _LAST = range(6)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A labelled piece of the verdict. The label and the items are Markdown."""
+
+    label: str
+    items: list[str]
+    rank: int
+    numbered: bool = False
+
+    @property
+    def body(self) -> str:
+        return self.items[0] if len(self.items) == 1 else bullets(self.items, self.numbered)
+
+    @property
+    def text(self) -> str:
+        label = f"**{self.label}:** " if len(self.items) == 1 else f"**{self.label}**\n\n"
+        return label + self.body
 
 
 def warnings(result: Result) -> str:
@@ -16,53 +44,65 @@ def warnings(result: Result) -> str:
 
 
 def verdict_section(result: Result) -> str:
-    verdict = result.verdict
+    verdict, say = result.verdict, Phrases.of(result)
     if verdict is None:
-        return _no_verdict(result)
-    say = Phrases.of(result)
-    concerns = [
-        f"{inline(concern.concern).rstrip('.')} → {inline(concern.answer)}" for concern in verdict.concerns
-    ]
-    reasons = [
-        inline(reason.text) + (f" ({', '.join(map(say.turn, reason.turns))})" if reason.turns else "")
-        for reason in verdict.reasons
-    ]
-    checked = [evidence_line(item) for item in verdict.evidence if item.check == "quoted"]
+        return blocks("## No verdict", no_verdict(result))
+    shown, overflow = verdict_parts(result, say)
     return blocks(
-        f"## {inline(verdict.title)}",
-        _revisited(result, say),
-        f"**{inline(verdict.summary)}**",
-        _standing(result, verdict, say),
-        _labelled("Why" if verdict.outcome != "no_side" else "What it turns on", reasons),
-        _labelled("Evidence", checked),
-        f"**Core insight:** {inline(verdict.insight)}",
-        _labelled("Your concerns", concerns),
-        *(section_text(section) for section in verdict.sections if not section.below),
-        _labelled("Findings that stand", _standing_findings(result)),
-        verdict.would_overturn and f"**What would overturn this:** {inline(verdict.would_overturn)}",
-        _labelled("Next steps", [inline(step) for step in verdict.next_steps], numbered=True),
-        _dissent(verdict, say),
-        _labelled("Confidence drops", drops(result)),
-        _labelled("Not verified", [evidence_line(item) for item in verdict.unverified]),
-        flag_line([flag for flag in verdict.flags if flag != "quote_not_found"]),
+        _lead(result, verdict),
+        *(part.text for part in shown),
         *(
-            f"**Minority report, {say.in_full(r.member)}:** {paragraphs(r.text)}"
-            for r in verdict.minority_reports
+            blocks(f"## Minority report: {say.in_full(report.member)}", inline(report.text))
+            for report in verdict.minority_reports
         ),
+        f"## {OVERFLOW}" if overflow else None,
+        *(part.text for part in overflow),
     )
 
 
-def section_text(section: VerdictSection) -> str | None:
-    return _labelled(inline(section.title), [inline(point) for point in section.points], section.ranked)
+def verdict_parts(result: Result, say: Phrases) -> tuple[list[Part], list[Part]]:
+    """What fits the first screen, and what follows it. Nothing is cut short or left out."""
+    assert result.verdict is not None
+    parts = [part for part in _parts(result, result.verdict, say) if part.items]
+    room = MOST_WORDS - _words(_lead(result, result.verdict))
+    overflow = []
+    for part in sorted(parts, key=lambda part: part.rank):
+        if part.rank == _ESSENTIAL or _words(part.text) <= room:
+            room -= _words(part.text)
+        else:
+            overflow.append(part)
+    return [p for p in parts if p not in overflow], [p for p in parts if p in overflow]
 
 
-def drops(result: Result) -> list[str]:
-    say = Phrases.of(result)
-    return [
-        f"{say.who(drop.member)} dropped {drop.before} → {drop.after} in round {drop.round}: "
-        + inline(drop.reason or "no reason was given.")
-        for drop in result.confidence_drops
-    ]
+def advice(result: Result) -> str:
+    verdict, say = result.verdict, Phrases.of(result)
+    assert verdict is not None
+    if verdict.outcome == "need_fact":
+        leaning = f", leaning to {say.stance(verdict.recommendation)}" if verdict.recommendation else ""
+        return f"Get the missing fact first{leaning}"
+    return say.stance(verdict.recommendation) if verdict.recommendation else "No side taken"
+
+
+def against_majority(verdict: Verdict) -> str | None:
+    reason = inline(verdict.against_majority_reason or "The moderator gave no reason.")
+    return f"**This goes against the final majority.** {reason}" if verdict.against_majority else None
+
+
+def revisited(result: Result) -> str | None:
+    if result.revisit is None or result.verdict is None:
+        return None
+    standing = "stands" if result.revisit.stands else "no longer stands"
+    return f"**The earlier verdict {standing}.** {inline(result.revisit.what_changed or '')}"
+
+
+def no_verdict(result: Result) -> str:
+    reason = inline(result.error) if result.error else "The run is waiting for its host's answers."
+    count = f"{_tally(result)}. This is a count so far, not the council's advice."
+    return blocks(reason, count if result.tally.final else None)
+
+
+def shows_blind_tally(result: Result) -> bool:
+    return bool(result.tally.blind) and len(result.convergence.rounds) > 1
 
 
 def by_weight(findings: list[Finding]) -> list[Finding]:
@@ -78,44 +118,83 @@ def by_weight(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=weight)
 
 
-def _labelled(label: str, items: list[str], numbered: bool = False) -> str | None:
-    if len(items) == 1:
-        return f"**{label}:** {items[0]}"
-    return f"**{label}**\n\n{bullets(items, numbered)}" if items else None
+def _lead(result: Result, verdict: Verdict) -> str:
+    return blocks(
+        f"## {inline(verdict.title)}",
+        revisited(result),
+        f"**{inline(verdict.summary)}**",
+        NO_SIDE
+        if verdict.outcome == "no_side"
+        else f"**Recommendation:** {advice(result)}, confidence {verdict.confidence}/10",
+        _tally(result),
+        against_majority(verdict),
+    )
+
+
+def _parts(result: Result, verdict: Verdict, say: Phrases) -> list[Part]:
+    reasons = [
+        inline(reason.text) + (f" ({say.cited(reason.turns)})" if reason.turns else "")
+        for reason in verdict.reasons
+    ]
+    concerns = [f"{inline(c.concern.rstrip('.'))} → {inline(c.answer)}" for c in verdict.concerns]
+    drops = [
+        f"{say.who(drop.member)} dropped {drop.before} → {drop.after} in round {drop.round}: "
+        + inline(drop.reason or "no reason was given.")
+        for drop in result.confidence_drops
+    ]
+    unverified = [evidence_text(item) for item in verdict.unverified]
+    if flagged := flag_line([flag for flag in verdict.flags if flag != "quote_not_found"]):
+        unverified.append(flagged)
+    overturn = [inline(verdict.would_overturn)] if verdict.would_overturn else []
+    return [
+        *_since_earlier(result, say),
+        Part("What it turns on" if verdict.outcome == "no_side" else "Why", reasons, _FIRST),
+        Part("Evidence", [evidence_line(item) for item in verdict.evidence if item.check == "quoted"], _LAST),
+        Part("Core insight", [inline(verdict.insight)], _THIRD),
+        Part("Your concerns", concerns, _THIRD),
+        *(
+            Part(inline(section.title), [inline(point) for point in section.points], _SECOND, section.ranked)
+            for section in verdict.sections
+            if not section.below
+        ),
+        Part("Findings that stand", _standing_findings(result), _FOURTH),
+        Part("What would overturn this", overturn, _THIRD),
+        Part("Next steps", [inline(step) for step in verdict.next_steps], _FIRST, numbered=True),
+        Part("Dissent", _dissent(verdict, say), _ESSENTIAL),
+        Part("Confidence drops", drops, _FOURTH),
+        Part("Not verified", unverified, _THIRD),
+    ]
+
+
+def _since_earlier(result: Result, say: Phrases) -> list[Part]:
+    if result.revisit is None:
+        return []
+    earlier = f"{inline(result.revisit.earlier_summary)} (run {inline(result.revisit.of)})"
+    met = ", ".join(say.who(turn.member) for turn in result.turns if turn.crux_met)
+    return [
+        Part("Earlier verdict", [earlier], _FIRST),
+        Part("New facts", [inline(result.revisit.facts, FACTS_SHOWN)], _FIRST),
+        Part("Cruxes now met", [f"{met or 'None'}."], _ESSENTIAL),
+    ]
+
+
+def _words(markdown: str) -> int:
+    """Scripts written without spaces count two characters to the word."""
+    return len(markdown.split()) + sum(east_asian_width(character) == "W" for character in markdown) // 2
 
 
 def _tally(result: Result) -> str:
     tally, say = result.tally, Phrases.of(result)
-    several_rounds = len(result.convergence.rounds) > 1
-    counted = (
-        f"blind {votes(tally.blind)} → final {votes(tally.final)}"
-        if tally.blind and several_rounds
-        else votes(tally.final)
-    )
+    latest = "final" if result.verdict else "latest"
+    counted = f"blind {votes(tally.blind)} → {latest} " if shows_blind_tally(result) else ""
     silent = f"; no response: {', '.join(map(say.who, tally.no_response))}" if tally.no_response else ""
-    return f"**Tally:** {counted}{silent}"
-
-
-def _standing(result: Result, verdict: Verdict, say: Phrases) -> str:
-    confidence = f"confidence {verdict.confidence}/10"
-    if verdict.outcome == "no_side":
-        line = "The council takes no side: the choice is yours."
-    elif verdict.outcome == "need_fact":
-        leaning = f", leaning to {say.stance(verdict.recommendation)}" if verdict.recommendation else ""
-        line = f"**Recommendation:** get the missing fact first{leaning}, {confidence}"
-    else:
-        line = f"**Recommendation:** {say.stance(verdict.recommendation or '')}, {confidence}"
-    voted = {*result.tally.blind, *result.tally.final} - {verdict.recommendation}
+    voted = {*tally.blind, *tally.final} - {result.verdict and result.verdict.recommendation}
     key = "; ".join(
-        f"{option.id}: {inline(option.label)}"
+        f"{inline(option.id)}: {inline(option.label)}"
         for option in result.options
         if option.id in voted and len(option.id) == 1
     )
-    lines = [line, _tally(result) + (f" ({key})" if key else "")]
-    if verdict.against_majority:
-        reason = inline(verdict.against_majority_reason or "The moderator gave no reason.")
-        lines.append(f"**This goes against the final majority.** {reason}")
-    return blocks(*lines)
+    return f"**Tally:** {counted}{votes(tally.final)}" + (f" ({key})" if key else "") + silent
 
 
 def _standing_findings(result: Result) -> list[str]:
@@ -134,7 +213,7 @@ def _standing_findings(result: Result) -> list[str]:
     return lines
 
 
-def _dissent(verdict: Verdict, say: Phrases) -> str | None:
+def _dissent(verdict: Verdict, say: Phrases) -> list[str]:
     def stance(held: Position) -> str:
         return say.stance(held.stance, held.alternative) if held.alternative else inline(held.stance)
 
@@ -142,25 +221,4 @@ def _dissent(verdict: Verdict, say: Phrases) -> str | None:
         f"{say.who(held.member)} holds {stance(held)} at {held.confidence}/10. Crux: {inline(held.crux)}"
         for held in verdict.dissenters
     ]
-    return _labelled("Dissent", lines or (["none."] if verdict.recommendation else []))
-
-
-def _revisited(result: Result, say: Phrases) -> str | None:
-    earlier = result.revisit
-    if earlier is None:
-        return None
-    standing = "stands" if earlier.stands else "no longer stands"
-    met = [say.who(turn.member) for turn in result.turns if turn.crux_met]
-    return blocks(
-        f"**The earlier verdict {standing}.** {inline(earlier.what_changed or '')}",
-        f"**Earlier (run {inline(earlier.of)}):** {inline(earlier.earlier_summary)}",
-        f"**Cruxes now met:** {', '.join(met) or 'none'}.",
-    )
-
-
-def _no_verdict(result: Result) -> str:
-    reason = inline(result.error) if result.error else "The run is waiting for its host's answers."
-    tally = (
-        f"{_tally(result)}. This is a count so far, not the council's advice." if result.tally.final else None
-    )
-    return blocks("## No verdict", reason, tally)
+    return lines or (["None."] if verdict.recommendation else [])

@@ -1,0 +1,111 @@
+"""The Markdown report in Discord's dialect, cut into messages that ping nobody."""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it.tree import SyntaxTreeNode
+
+from council_graph.debate.result import Result
+from council_graph.report.markdown import render_followup, render_markdown
+from council_graph.report.parsing import PARSER
+
+MOST_CHARACTERS = 2000
+MOST_PARAGRAPHS = 5
+_INVISIBLE = "\u200b"
+# Escaping can double a length, and so can Discord's counting of an emoji as two.
+_LONGEST_RUN = 400
+_MARKUP = re.compile(r"(?P<url>https?://[\w./?=&%#:+,;~-]*[\w/=])|[\\*_~`|<]|\](?=\()")
+_LINE_START = re.compile(r"^(?:(\d+)(?=\. )|(?=[#>-]))")
+
+
+def report_pieces(result: Result) -> list[str]:
+    return pieces(render_markdown(result, most_paragraphs=MOST_PARAGRAPHS))
+
+
+def answer_pieces(result: Result) -> list[str]:
+    return pieces(render_followup(result, result.followups[-1], MOST_PARAGRAPHS))
+
+
+def pieces(markdown: str) -> list[str]:
+    """A section stays in one message if it can; else it is cut between paragraphs, lines or words."""
+    sections: list[list[str]] = []
+    after_heading = False
+    for node in SyntaxTreeNode(PARSER.parse(markdown)).children:
+        if not sections or (node.type == "heading" and not after_heading):
+            sections.append([])
+        after_heading = node.type == "heading"
+        sections[-1] += _packed(list(_lines(node)), "\n")
+    return _packed([part for section in sections for part in _packed(section, "\n\n")], "\n\n")
+
+
+def _packed(parts: list[str], between: str) -> list[str]:
+    packed: list[str] = []
+    for part in parts:
+        if packed and _length(packed[-1] + between + part) <= MOST_CHARACTERS:
+            packed[-1] += between + part
+        else:
+            packed.append(part)
+    return packed
+
+
+def _length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _lines(node: SyntaxTreeNode) -> Iterator[str]:
+    if node.type in ("heading", "paragraph"):
+        yield from _wrapped("", node, bold=node.type == "heading")
+    elif node.type == "table":  # Discord has no tables
+        head, *rows = ([cell.children[0] for cell in row.children] for row in node.walk() if row.type == "tr")
+        for row in rows:
+            cells = [f"{_plain(name)}: {_plain(cell)}" for name, cell in zip(head, row, strict=True)]
+            yield from _packed(["- ", *_escaped_runs(" · ".join(cells))], "")
+    else:
+        for number, item in enumerate(node.children, 1):
+            marker = {"ordered_list": f"{number}. ", "bullet_list": "- "}.get(node.type, "> ")
+            yield from _wrapped(marker, item)
+
+
+def _wrapped(marker: str, node: SyntaxTreeNode, bold: bool = False) -> list[str]:
+    runs = [f"**{run}**" for run in _escaped_runs(_plain(node))] if bold else list(_runs(node))
+    if not marker and runs and not bold and node.children[0].children[0].type == "text":
+        runs[0] = _LINE_START.sub(lambda start: f"{start[1] or ''}\\", runs[0])
+    return _packed([marker, *runs], "") if runs else []
+
+
+def _runs(node: SyntaxTreeNode) -> Iterator[str]:
+    """Short stretches that each close their own markup, so that a message can end after any."""
+    for child in node.children:
+        if child.type == "text":
+            yield from _escaped_runs(child.content)
+        elif child.type == "code_inline":
+            yield from (f"`{_unmentioned(run)}`" for run in _cut(child.content))
+        elif child.type in ("strong", "em"):
+            mark = "**" if child.type == "strong" else "*"
+            yield from (f"{mark}{run}{mark}" for run in _escaped_runs(_plain(child)))
+        elif child.type == "link":
+            label, address = _plain(child), str(child.attrs["href"])
+            yield from _escaped_runs(address if label == address else f"{label} {address}")
+        else:
+            yield from _runs(child)
+
+
+def _plain(node: SyntaxTreeNode) -> str:
+    return "".join(leaf.content for leaf in node.walk() if leaf.type in ("text", "code_inline"))
+
+
+def _cut(text: str) -> list[str]:
+    return re.findall(rf".{{1,{_LONGEST_RUN}}}(?: |$)|.{{1,{_LONGEST_RUN}}}", text)
+
+
+def _escaped_runs(text: str) -> list[str]:
+    # Angle brackets stop Discord from fetching a preview of a link.
+    return [
+        _unmentioned(_MARKUP.sub(lambda found: f"<{found[0]}>" if found["url"] else f"\\{found[0]}", run))
+        for run in _cut(text)
+    ]
+
+
+def _unmentioned(text: str) -> str:
+    """A backslash does not stop a ping; an invisible space does."""
+    return text.replace("@", f"@{_INVISIBLE}")
