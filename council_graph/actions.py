@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from council_graph import runner
 from council_graph.arguments import Arguments
 from council_graph.concurrency import in_thread
+from council_graph.debate.members import MODERATOR, slug
 from council_graph.debate.request import Request
 from council_graph.debate.result import Result
 from council_graph.errors import CouncilInputError
 from council_graph.paths import store_home
 from council_graph.resources import Resources, gather_resources
-from council_graph.store.keeping import remembered_settings
+from council_graph.speakers.lineup import EVERYONE, Lineup
+from council_graph.store.keeping import remembered_settings, with_journal_entry
 from council_graph.store.runs import Run, find_run
 
 _MODEL_FLAGS = {"model", "moderator_model", "member_models", "base_url"}
@@ -30,10 +32,11 @@ async def convene(question: str, arguments: Arguments) -> Result:
 
 async def resume(reference: str, skip: Sequence[str], arguments: Arguments) -> Result:
     run = _find(reference, arguments)
-    manifest, saved = run.manifest(), run.result()
-    # A finished run needs no model, unless a follow-up or its journal entry is still open.
-    loose_ends = skip or manifest.open_followup or (manifest.journal and not manifest.journaled)
-    if saved and saved.status in ("complete", "partial") and not loose_ends:
+    manifest, saved = run.manifest(), run.verdict()
+    # A finished run needs no model, unless a follow-up is still open.
+    if saved and not (skip or manifest.open_followup):
+        if manifest.journal and not manifest.journaled:
+            return with_journal_entry(run, saved, arguments.settings(remembered_settings(manifest)))
         return saved
     return await runner.resume(run, await _resources_for(run, arguments), skip, arguments.listener)
 
@@ -76,6 +79,21 @@ async def _resources_for(run: Run, arguments: Arguments) -> Resources:
         resources = await in_thread(lambda: gather_resources(settings, arguments.given.get("search")))
     except CouncilInputError as error:
         raise error if flagged else CouncilInputError(f"{moved}\n{error}") from None
-    if not flagged and resources.lineup.fingerprint != manifest.fingerprint:
-        raise CouncilInputError(moved)
+    now, named = resources.lineup.fingerprints, _seats_named(arguments, resources.lineup)
+    for seat in {*now, *manifest.fingerprints}:
+        # A seat with no model of its own goes with everyone else.
+        speaking = seat if seat in now else EVERYONE
+        before = manifest.fingerprints.get(seat, manifest.fingerprints.get(EVERYONE))
+        if speaking not in named and now[speaking] != before:
+            raise CouncilInputError(moved)
     return resources
+
+
+def _seats_named(arguments: Arguments, lineup: Lineup) -> set[str]:
+    """The seats whose model or address the caller has just chosen."""
+    given = arguments.given
+    named = {slug(seat) for seat in given.get("member_models", {})}
+    named |= {seat for seat, flag in ((EVERYONE, "model"), (MODERATOR, "moderator_model")) if flag in given}
+    if "base_url" in given:
+        named |= {seat for seat, speaker in lineup.speakers.items() if speaker.at_base_url}
+    return named

@@ -3,19 +3,17 @@
 from pydantic import BaseModel
 
 from council_graph.debate.agenda import COMPOSED_BY_DEFAULT, categories
-from council_graph.debate.budget import estimate_tokens
+from council_graph.debate.budget import INSTRUCTION_TOKENS, SHORT_SHARE, TURN_TOKENS, estimate_tokens
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.modes import Step
 from council_graph.debate.record import Debate, Plan
+from council_graph.debate.replies import TURN_FIELDS
 from council_graph.pricing import price
 from council_graph.speakers.asking import MOST_CALLS
 
-# Rough sizes in tokens, taken from debates on a strong model; a short debate runs at about a third.
-_INSTRUCTIONS = 1300
-_TURN = 480
+# Assumed sizes in tokens.
 _VERDICT = 1100
 _WEB_PAGES = 6000
-_SHORT_SHARE = 0.35
 
 
 class Range(BaseModel):
@@ -75,9 +73,9 @@ def _panel_sizes(plan: Plan) -> tuple[int, int]:
 
 def _calls(debate: Debate, size: int, repeats: int, minority: bool) -> list[tuple[str, int, int]]:
     plan = debate.plan
-    share = _SHORT_SHARE if plan.short else 1
-    turn, moderator = round(_TURN * share), plan.model_of(MODERATOR)
-    base = round(_INSTRUCTIONS * share) + sum(estimate_tokens(source.text) for source in debate.quotable)
+    share = SHORT_SHARE if plan.short else 1
+    turn, moderator = round(TURN_TOKENS * share), plan.model_of(MODERATOR)
+    base = INSTRUCTION_TOKENS + sum(estimate_tokens(source.text) for source in debate.quotable)
     models = (
         [plan.model_of(member.id) for member in plan.members] if plan.named else [plan.model_of("")] * size
     )
@@ -98,7 +96,10 @@ def _calls(debate: Debate, size: int, repeats: int, minority: bool) -> list[tupl
             said += speakers
     calls.append((moderator, base + said * turn, round(_VERDICT * share)))
     if minority and plan.mode.verdict.takes_side:
-        calls += [(model, base + 3 * turn, turn // 3) for model in models]
+        voters = max(
+            _speakers(plan, step, size) for step in plan.mode.steps if "stance" in TURN_FIELDS[step.reply]
+        )
+        calls += [(model, base + 3 * turn, turn // 3) for model in models[:voters]]
     return calls
 
 

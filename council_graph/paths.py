@@ -32,7 +32,10 @@ def store_home() -> Path:
 
 def confined(path: Path, root: Path) -> Path:
     """`path` with its links resolved, provided it stays under `root`: a cloned project may hold any link."""
-    resolved = path.resolve()
+    try:
+        resolved = path.resolve()
+    except (RuntimeError, ValueError):  # a loop of links, or a name that no file can have
+        raise CouncilInputError(f"{path} leads nowhere, so the council will not use it.") from None
     if not resolved.is_relative_to(root.resolve()):
         raise CouncilInputError(f"{path} leads outside {root}, so the council will not use it.")
     return resolved

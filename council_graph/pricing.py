@@ -10,6 +10,7 @@ def price(calls: Iterable[tuple[str, int | None, int | None, int | None]]) -> fl
     total = None
     for label, sent, received, cached in calls:
         provider, _, model = label.partition(":")
+        provider = provider.removesuffix("_genai")  # LangChain's name for Google
         if provider in _FREE:
             continue
         if sent is None or not model:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import Command, StateSnapshot
 
+from council_graph.concurrency import in_thread
 from council_graph.debate.outcome import conclude
 from council_graph.debate.record import Debate
 from council_graph.debate.request import Request
@@ -44,6 +45,7 @@ async def start(
         return keeping.keep(None, result, resources.settings)
     debate = admit(text, request, resources, resources.earlier)
     assert isinstance(debate, Debate)
+    await in_thread(resources.lineup.prepare)  # a model that cannot be loaded leaves no run behind
     run = create_run(home, debate.plan.run_id, keeping.manifest_for(debate.plan, resources))
     async with _opened(run, resources, listen) as session:
         return await session.advance(given)
@@ -53,7 +55,7 @@ async def resume(run: Run, resources: Resources, skip: Sequence[str], listen: Li
     async with _opened(run, resources, listen) as session:
         snapshot = await session.snapshot()
         if snapshot.created_at is None:
-            raise run.damaged(DATABASE, "it holds no checkpoint")
+            raise run.damaged(DATABASE, "it holds no checkpoint: it was emptied, or the run never began")
         pending = session.pending(snapshot)
         waiting_ids = [request.id for request in pending.values()]
         if unknown := [request_id for request_id in skip if request_id not in waiting_ids]:
@@ -104,7 +106,7 @@ class _Session:
             snapshot = await self.graph.aget_state(self.config)
             if "plan" in snapshot.values:
                 read(snapshot.values)
-        except (sqlite3.Error, OSError, ValueError, KeyError, TypeError, NotImplementedError) as error:
+        except Exception as error:  # damaged bytes fail in any way at all
             raise self.run.damaged(DATABASE, str(error)[:200]) from None
         return snapshot
 
@@ -137,7 +139,7 @@ class _Session:
                 f"Fix that, then run: council resume {self.run.id}"
             )
         snapshot = await self.snapshot()
-        if requests := list(self.pending(snapshot).values()):
+        if requests := [self.mailbox.noting_stale(request) for request in self.pending(snapshot).values()]:
             return conclude(read(snapshot.values), "waiting").model_copy(update={"requests": requests})
         return Result.model_validate(snapshot.values["council_result"])
 
@@ -178,7 +180,9 @@ async def _stream(graph: CouncilGraph, given: Any, config: RunnableConfig, liste
         given, config, stream_mode=["custom", "updates"], durability=durability
     ):
         if kind == "custom":
-            listen(chunk)
+            # A progress log on a full disk, or a closed pipe, must not cost the debate.
+            with suppress(OSError):
+                listen(chunk)
         elif "report" in chunk:
             result = Result.model_validate(chunk["report"]["council_result"])
     return result

@@ -46,8 +46,11 @@ class Settings(BaseModel):
     member_models: dict[str, Any] = {}
     base_url: str | None = Field(default=None, repr=False)
     api_key: str | None = Field(default=None, repr=False)
-    # The model that the user named beside the key and the address, and so whose provider they are for.
+    # The models that the user named beside the key and beside the address, whose providers those are for.
     key_model: Any = None
+    url_model: Any = None
+    # A key that was given with an address is for a gateway, and never for a provider's own address.
+    key_has_url: bool = False
     timeout: float = Field(default=DEFAULT_TIMEOUT, gt=0, allow_inf_nan=False)
     concurrency: int | None = Field(default=None, ge=1)
     token_budget: int | None = Field(default=None, ge=1)
@@ -60,31 +63,41 @@ class Settings(BaseModel):
 def load_settings(given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> Settings:
     """`remembered` is what a stored run or a server's caller asks for. It ranks just below `given`."""
     arguments = {key: value for key, value in given.items() if value is not None and value != {}}
-    environment = _from_environment()
+    environment, older_names = _from_environment("COUNCIL_"), _from_environment("AGENT_COUNCIL_")
     user = _from_file(user_config_dir() / FILE_NAME, trusted=True)
     project = _from_file(project_root() / FILE_NAME, trusted=False)
     asked = {key: value for key, value in (remembered or {}).items() if value is not None}
     _distrust(asked, "the run's settings")
 
-    merged = {**user, **project, **environment, **asked, **arguments}
+    merged = {**user, **project, **older_names, **environment, **asked, **arguments}
     seats = [layer.get("member_models", {}) for layer in (user, project, asked, arguments)]
     merged["member_models"] = {seat: model for layer in seats for seat, model in dict(layer).items()}
     merged["defaults"] = {key: merged.pop(key) for key in _DEBATE_KEYS if key in merged}
-    if "base_url" in arguments or "api_key" in arguments:
-        merged["key_model"] = merged.get("model")
-    else:
-        hosted = (layer.get("model") for layer in (environment, arguments, user))
-        merged["key_model"] = next((m for m in hosted if m and m not in ("host", "local")), None)
+    own = [arguments, environment, older_names, user]
+    with_key, with_url = (
+        next((layer for layer in own if key in layer), {}) for key in ("api_key", "base_url")
+    )
+    # Beside an argument stands whichever model is in force, wherever it was named.
+    merged["key_model"], merged["url_model"] = (
+        _served_model([merged] if layer is arguments else [layer, *own]) for layer in (with_key, with_url)
+    )
+    if "base_url" in merged and not _served_model([with_key]):
+        merged["key_model"] = merged["url_model"]
+    merged["key_has_url"] = "base_url" in with_key
     return validate("Bad setting", Settings, merged)
 
 
-def _from_environment() -> dict[str, Any]:
-    found = {}
-    for prefix in ("AGENT_COUNCIL_", "COUNCIL_"):
-        for key in ("model", "api_key", "base_url"):
-            if value := os.environ.get(prefix + key.upper(), "").strip():
-                found[key] = value
-    return found
+def _served_model(layers: list[dict[str, Any]]) -> str | None:
+    """The first model named that a server runs."""
+    names = (model.strip() for layer in layers if isinstance(model := layer.get("model"), str))
+    return next((name for name in names if name.partition(":")[0] not in ("host", "local", "cmd")), None)
+
+
+def _from_environment(prefix: str) -> dict[str, Any]:
+    values = {
+        key: os.environ.get(prefix + key.upper(), "").strip() for key in ("model", "api_key", "base_url")
+    }
+    return {key: value for key, value in values.items() if value}
 
 
 def _from_file(path: Path, *, trusted: bool) -> dict[str, Any]:
@@ -100,7 +113,11 @@ def _from_file(path: Path, *, trusted: bool) -> dict[str, Any]:
         if key not in (*_RUN_KEYS, *_DEBATE_KEYS):
             raise CouncilInputError(f"{path}: {unknown('setting', key, (*_RUN_KEYS, *_DEBATE_KEYS))}")
     validate(path, Request, {key: values[key] for key in _DEBATE_KEYS if key in values})
-    validate(path, Settings, {key: values[key] for key in _RUN_KEYS if key in values})
+    given = validate(path, Settings, {key: values[key] for key in _RUN_KEYS if key in values})
+    models = {f"member_models.{seat}": model for seat, model in given.member_models.items()}
+    for key, model in {"model": given.model, "moderator_model": given.moderator_model, **models}.items():
+        if not isinstance(model, str | None):
+            raise CouncilInputError(f'{path}: {key}: give a name in quotes, such as "ollama:qwen3".')
     if isinstance(values.get("journal"), str):
         values["journal"] = path.parent / Path(values["journal"]).expanduser()
     if not trusted:
@@ -110,6 +127,8 @@ def _from_file(path: Path, *, trusted: bool) -> dict[str, Any]:
 
 def _distrust(values: Mapping[str, Any], place: str) -> None:
     instead = f"Use a flag, the environment or {user_config_dir() / FILE_NAME}."
+    if "api_key" in values:
+        raise CouncilInputError(f"{place}: api_key: set COUNCIL_API_KEY instead.")
     if "base_url" in values:
         raise CouncilInputError(f"{place}: base_url: a shared file cannot set an address. {instead}")
     for model in (
@@ -125,5 +144,5 @@ def _distrust(values: Mapping[str, Any], place: str) -> None:
             raise CouncilInputError(
                 f"{place}: model: a shared file cannot set a command or a download. {instead}"
             )
-    if isinstance(values.get("journal"), Path):
-        confined(values["journal"], project_root())
+    if isinstance(values.get("journal"), Path | str):
+        confined(Path(values["journal"]), project_root())

@@ -5,9 +5,11 @@ import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from council_graph.cli.parser import parse
 from council_graph.errors import CouncilInputError
@@ -53,7 +55,16 @@ def run(argv: Sequence[str], *, examine: bool = False) -> int:
 def complain(message: str) -> None:
     from council_graph.report.text import printable
 
-    print(f"council: {printable(message)}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"council: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def _flushes(stream: TextIO) -> bool:
+    try:
+        stream.flush()
+    except OSError:
+        return False
+    return True
 
 
 def _exit(argv: Sequence[str], examine: bool) -> NoReturn:
@@ -61,10 +72,12 @@ def _exit(argv: Sequence[str], examine: bool) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not {"-v", "--verbose"} & set(argv):
+        warnings.simplefilter("ignore")  # a library's advice is for its callers, not for our users
     status = run(argv, examine=examine)
-    if status == INTERRUPTED:
-        # A call that cannot be cancelled, such as the embedded model's, must not hold the process.
-        sys.stderr.flush()
+    # A call that cannot be cancelled, such as the embedded model's, must not hold the process; and the
+    # interpreter would answer a stream that it cannot flush with a traceback and a status of its own.
+    if not all([_flushes(sys.stdout), _flushes(sys.stderr)]) or status == INTERRUPTED:
         os._exit(status)
     gc.freeze()  # or the interpreter spends a last collection on every imported object
     sys.exit(status)

@@ -56,7 +56,7 @@ def _model() -> tuple[str | None, Check]:
 
 
 def _search() -> Check:
-    if os.environ.get("TAVILY_API_KEY"):
+    if os.environ.get("TAVILY_API_KEY", "").strip():
         return True, "Tavily, with TAVILY_API_KEY."
     return False, "None. Set TAVILY_API_KEY for --research; as a skill, the host's own search is used."
 
@@ -72,7 +72,8 @@ def _store() -> Check:
         home = store_home()
     except CouncilInputError as error:
         return False, str(error)
-    if os.access(next(folder for folder in (home, *home.parents) if folder.exists()), os.W_OK):
+    nearest = next(folder for folder in (home, *home.parents) if folder.exists())
+    if nearest.is_dir() and os.access(nearest, os.W_OK):
         return True, str(home)
     return False, f"{home} cannot be written to. Set COUNCIL_HOME to another folder."
 

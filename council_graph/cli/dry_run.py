@@ -1,5 +1,6 @@
 """`--dry-run`: the plan and its cost. It needs no key, and writes nothing."""
 
+import os
 from argparse import Namespace
 
 from council_graph.arguments import Arguments
@@ -22,6 +23,10 @@ def dry_run(question: str, arguments: Arguments, flags: Namespace) -> int:
         defaults = defaults.model_copy(update={"short": labels[""].startswith("local")})
     plan = make_plan(question, request, load_catalog(), defaults)
     plan.models = labels
+    if plan.research and not ("host" in labels.values() or os.environ.get("TAVILY_API_KEY", "").strip()):
+        # Asked for by name, research stays in the plan: the real run would be refused, not shortened.
+        plan.research = bool(request.research)
+        notes.append("There is no way to search, so research cannot run. Set TAVILY_API_KEY.")
     sources = number_sources(request.sources or [], [], plan.question, settings.max_source_chars)
     planned = estimate(Debate(plan=plan, sources=sources))
     text = blocks(_describe(planned), *(f"> {inline(note)}" for note in notes))

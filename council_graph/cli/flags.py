@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 from argparse import Namespace
-from urllib.parse import urlsplit
 
 from council_graph.arguments import Arguments, DebateArguments
 from council_graph.errors import CouncilInputError
@@ -47,8 +46,7 @@ def resume_command(run_id: str, flags: Namespace) -> str:
     for pair in flags.member_models or []:
         words += ["--member-model", pair]
     if flags.base_url:
-        url = urlsplit(flags.base_url)
-        words += ["--base-url", "URL" if url.password or url.query else flags.base_url]
+        words += ["--base-url", "URL" if "@" in flags.base_url or "?" in flags.base_url else flags.base_url]
     if flags.journal:
         words += ["--journal", str(flags.journal.resolve())]
     if flags.format != "markdown":

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from council_graph.debate.record import Call, Debate, Sitting
 from council_graph.debate.result import Usage
 
-# A turn's prompt and reply run longer than those of the call that frames the question.
-_OPENING_MARGIN = 1.3
+# Assumed sizes in tokens, for want of measured ones. A short debate's turns run at about a third.
+INSTRUCTION_TOKENS = 1300
+TURN_TOKENS = 480
+SHORT_SHARE = 0.35
 _VERDICT_IN_TURNS = 2
+_MARGIN = 1.1
+_SHOWN = {"steel_man", "argument", "evidence", "findings", "assumptions", "proposal", "crux", "change_reason"}
 
 
 def estimate_tokens(text: str) -> int:
@@ -23,17 +27,24 @@ def tokens_needed(debate: Debate, sitting: Sitting) -> int:
     """What the run will have used after `sitting` and a verdict, going by its calls so far."""
     if not debate.calls:
         return 0
-    margin = 1.0 if debate.sittings else _OPENING_MARGIN
-    prompt = max(map(_input, debate.calls)) * margin
-    reply = max(map(_output, debate.calls)) * margin
-    calls = 1 if debate.plan.lightweight else len(sitting.turn_ids)
-    said = sum(map(_output, debate.calls))
-    last_step = (
-        min(said, reply * (1 if debate.plan.lightweight else len(debate.seats))) if debate.sittings else 0
-    )
-    step = calls * (prompt + last_step + reply)
-    verdict = prompt + said + calls * reply + _VERDICT_IN_TURNS * reply
-    return round(spent(debate.calls) + step + verdict)
+    plan, calls = debate.plan, debate.calls
+    share = SHORT_SHARE if plan.short else 1
+    # Sizes are in our own count. These turn them into the provider's, with its hidden reasoning.
+    rate_in = sum(map(_input, calls)) / max(sum(call.estimated_input for call in calls), 1)
+    rate_out = sum(map(_output, calls)) / max(sum(call.estimated_output for call in calls), 1)
+
+    said = [estimate_tokens(turn.model_dump_json(include=_SHOWN)) for turn in debate.spoken()]
+    turn = max(said, default=TURN_TOKENS * share)
+    speakers = len(sitting.turn_ids)
+    material = sum(estimate_tokens(source.text) for source in debate.quotable)
+    # A member reads its peers' latest turns and all of its own.
+    latest = min(sum(said), (len(debate.seats) + len(debate.sittings)) * turn)
+    read = {"nothing": len(debate.sittings) * turn, "latest": latest, "everything": sum(said)}
+    shared = material + read[debate.step_of(sitting).sees]
+    step = (1 if plan.lightweight else speakers) * shared + speakers * INSTRUCTION_TOKENS
+    verdict = material + INSTRUCTION_TOKENS + sum(said) + speakers * turn
+    written = speakers * turn + _VERDICT_IN_TURNS * turn
+    return round(spent(calls) + _MARGIN * ((step + verdict) * rate_in + written * rate_out))
 
 
 def usage_of(calls: Sequence[Call]) -> Usage:

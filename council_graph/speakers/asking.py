@@ -23,6 +23,8 @@ from council_graph.speakers.retry import Deadline, persist
 
 MOST_CALLS = 3
 _REJECTED_CHARACTERS = 8_000
+# A count below any model's context is a server that does not really count.
+_SMALLEST_CONTEXT = 500
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ async def consult(
         call = partial(speaker.speak, prompt, replace(ask.cue, id=f"{ask.cue.id}-{attempt}"))
         try:
             speech = await (persist(call, deadline, note) if speaker.timed else call())
+            # Half of a surrogate pair could be neither stored nor sent back for repair.
+            speech = replace(speech, text=speech.text.encode(errors="replace").decode())
             _account(answers, speaker, prompt, speech)
             if speech.ending == "refused":
                 raise Fault(f"the model refused: {speech.text[:200] or 'no reason was given'}", "turn")
@@ -116,7 +120,7 @@ def _account(answers: Answers[R], speaker: Speaker, prompt: Prompt, speech: Spee
             estimated_output=estimate_tokens(speech.text),
         )
     )
-    if counted and _was_cut(sent, counted):
+    if counted and counted >= _SMALLEST_CONTEXT and _was_cut(sent, counted):
         text = (
             f"The server for {speaker.label} counted far fewer prompt tokens than were sent, so it probably "
             "truncated the prompt, and members did not read everything. Raise its context size "

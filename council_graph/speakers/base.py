@@ -34,14 +34,14 @@ class Speech:
 class Fault(Exception):
     """A call that gave no reply.
 
-    A "passing" fault is worth retrying, one of the "turn" costs that turn, and a "fatal" one would meet
-    every later call too. "unreachable" is fatal unless it clears at once.
+    A "passing" fault is worth retrying, and a "limited" one for longer. One of the "turn" costs that turn,
+    and a "fatal" one would meet every later call too. "unreachable" is fatal unless it clears at once.
     """
 
     def __init__(
         self,
         reason: str,
-        kind: Literal["passing", "unreachable", "turn", "fatal"],
+        kind: Literal["passing", "limited", "unreachable", "turn", "fatal"],
         retry_after: float | None = None,
     ) -> None:
         super().__init__(reason)
@@ -56,6 +56,8 @@ class Speaker(ABC):
     identity: str
     # How to name this speaker again, when that takes no address, path or command.
     spec: str | None = None
+    # Whether the council's base URL decides where its calls go.
+    at_base_url = False
     # Whether the turn's deadline and the cap on calls at once apply.
     timed = True
     # Whether debates on it are short unless the caller says otherwise.

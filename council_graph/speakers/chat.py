@@ -12,9 +12,10 @@ from council_graph.prompting.prompt import Prompt
 from council_graph.speakers.base import Cue, Fault, Speaker, Speech
 from council_graph.speakers.faults import Rejected, diagnose
 
-_LONGEST_REASON = 700
 _CUT = {"length", "max_tokens", "max_output_tokens"}
-_REFUSED = {"content_filter", "refusal", "safety"}
+_REFUSED = {"content_filter", "refusal", "safety", "prohibited_content", "recitation"}
+# How OpenRouter and DeepSeek end a reply that their own side broke off.
+_BROKEN_OFF = {"error", "insufficient_system_resource"}
 
 
 class ChatSpeaker(Speaker):
@@ -25,6 +26,7 @@ class ChatSpeaker(Speaker):
     def __init__(self, model: Callable[[], Awaitable[BaseChatModel]], label: str, identity: str) -> None:
         self._model = model
         self._sends_format = True
+        self._has_answered = False
         self.label = label
         self.identity = identity
 
@@ -59,7 +61,7 @@ class ChatSpeaker(Speaker):
     async def _call(self, prompt: Prompt, cue: Cue, arguments: dict[str, Any]) -> Speech:
         model = await self._model()
         messages = [_message(prompt, model)]
-        if hasattr(model, "openai_api_base"):
+        if speaks_openai := hasattr(model, "openai_api_base"):
             # A parent's token stream would switch streaming on, and many servers then report no usage.
             arguments = {**arguments, "stream": False}
         try:
@@ -72,17 +74,15 @@ class ChatSpeaker(Speaker):
                 usage = getattr(getattr(error, "completion", None), "usage", None)
                 tokens = (getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens"))
                 return Speech("", next(tokens), next(tokens), ending=ending)
-            raise self._without_secret(diagnose(error, self.label, self.key_hint, self.address)) from None
+            over_http = speaks_openai or self.spec is not None
+            fault = diagnose(
+                error, self.label, self.key_hint, self.address, secret=self.secret, over_http=over_http
+            )
+            if fault.kind == "unreachable" and self._has_answered:
+                fault.kind = "passing"  # the address is right, so the server may be restarting
+            raise fault from None
+        self._has_answered = True
         return speech_of(reply)
-
-    def _without_secret(self, fault: Fault) -> Fault:
-        """Some servers echo the key that they reject."""
-        reason = (
-            str(fault).replace(self.secret, "[key]") if self.secret and len(self.secret) > 5 else str(fault)
-        )
-        half = _LONGEST_REASON // 2
-        fault.args = (reason if len(reason) <= _LONGEST_REASON else f"{reason[:half]} … {reason[-half:]}",)
-        return fault
 
 
 # With a `response_format`, OpenAI's client raises these instead of returning the reply.
@@ -104,6 +104,8 @@ def speech_of(reply: AIMessage) -> Speech:
         str(reply.response_metadata.get(key)).lower()
         for key in ("finish_reason", "stop_reason", "done_reason")
     }
+    if broken := reasons & _BROKEN_OFF:
+        raise Fault(f"the provider broke off its reply ({broken.pop()})", "passing")
     refusal = reply.additional_kwargs.get("refusal")
     return Speech(
         text=refusal or reply.text,

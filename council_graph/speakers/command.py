@@ -13,6 +13,7 @@ from pathlib import Path
 from council_graph.errors import CouncilInputError
 from council_graph.prompting.prompt import Prompt
 from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+from council_graph.speakers.faults import quotable
 
 _NOT_ITS_KEYS = {"COUNCIL_API_KEY", "AGENT_COUNCIL_API_KEY", "TAVILY_API_KEY"}
 _MOST_BYTES = 1_000_000
@@ -47,10 +48,11 @@ class CommandSpeaker(Speaker):
             process.stdin.close()
             output, complaints = await asyncio.gather(_drain(process.stdout), _drain(process.stderr))
             await process.wait()
-        finally:
+        except BaseException:
             _end(process)
+            raise
         if process.returncode:
-            last_words = " ".join((complaints or output).split())[-300:]
+            last_words = quotable(complaints or output)
             raise Fault(f"{self.label} exited with status {process.returncode}: {last_words}", "turn")
         return Speech(output)
 
@@ -65,9 +67,8 @@ async def _drain(stream: asyncio.StreamReader) -> str:
 
 def _end(process: Process) -> None:
     """With its children, since coding agents start several."""
-    if process.returncode is None:
-        with contextlib.suppress(ProcessLookupError):
-            if sys.platform == "win32":
-                process.kill()
-            else:
-                os.killpg(process.pid, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,6 +1,7 @@
 """Read a provider's exception: is it worth retrying, and what should the user be told?"""
 
 import contextlib
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -22,8 +23,13 @@ _BAD_KEY = re.compile(r"invalid[ _]api[ _]key|api key not valid|incorrect api ke
 _NO_MODEL = re.compile(
     r"model_not_found|(invalid|unknown) model|model.{0,80}(not found|not exist)|valid model", re.I
 )
-_FILTERED = re.compile(r"content[ _](filter|policy|management)", re.I)
-_ABOUT_FORMAT = re.compile(r"response_format|json_schema|output_config|structured output|grammar", re.I)
+_FILTERED = re.compile(r"content[ _](filter|policy|management)|was flagged|usage polic", re.I)
+_ABOUT_FORMAT = re.compile(
+    r"response_format|json_schema|output_config|structured.output|grammar|requested parameters", re.I
+)
+_KEY_VARIABLE = re.compile(r"_(KEY|TOKEN)$")
+_SHORTEST_KEY = 6
+_LONGEST_REASON = 400
 _DROPPED = re.compile(r"Connect|Timeout|Protocol|ReadError|WriteError|JSONDecode|Decoding|IncompleteStream")
 
 
@@ -34,8 +40,31 @@ class Rejected(Fault):
         super().__init__(reason, "fatal")
 
 
-def diagnose(error: Exception, label: str, key_hint: str, address: str | None) -> Fault:
+def quotable(text: str, secret: str | None = None) -> str:
+    """Another program's words, fit to store and print: some servers echo the key that they reject."""
+    keys = {
+        secret or "",
+        *(value.strip() for name, value in os.environ.items() if _KEY_VARIABLE.search(name)),
+    }
+    for key in sorted(keys, key=len, reverse=True):
+        if len(key) >= _SHORTEST_KEY:
+            text = text.replace(key, "[key]")
+    text, half = " ".join(text.encode(errors="replace").decode().split()), _LONGEST_REASON // 2
+    return text if len(text) <= _LONGEST_REASON else f"{text[:half]} … {text[-half:]}"
+
+
+def diagnose(
+    error: Exception,
+    label: str,
+    key_hint: str,
+    address: str | None,
+    *,
+    secret: str | None = None,
+    over_http: bool = False,
+) -> Fault:
+    """With `over_http`, an exception that nothing explains is the client choking on a garbled reply."""
     status, detail, everything = _what_was_said(error)
+    detail = quotable(detail, secret)
     said = f"HTTP {status}: {detail}" if status and status != 200 else detail
     kinds = " ".join(type(cause).__name__ for cause in _causes(error))
     if (
@@ -49,24 +78,30 @@ def diagnose(error: Exception, label: str, key_hint: str, address: str | None) -
         return Fault(
             f"The account for {label} is out of credit ({said}). Add credit, or change --model.", "fatal"
         )
-    if status in (401, 403) or _BAD_KEY.search(everything):
-        return Fault(f"The API key for {label} was rejected ({said}). {key_hint}", "fatal")
-    if status == 404 or _NO_MODEL.search(everything):
-        fix = "Check the name in --model" + (", and that --base-url ends in /v1." if address else ".")
-        return Fault(f"The model {label} was not found ({said}). {fix}", "fatal")
     if _FILTERED.search(everything):
         return Fault(f"the provider's content filter refused the request ({said})", "turn")
-    if status in (400, 422) or (status != 429 and _ABOUT_FORMAT.search(everything)):
+    if status in (401, 403) or _BAD_KEY.search(everything):
+        return Fault(f"The API key for {label} was rejected ({said}). {key_hint}", "fatal")
+    if status != 429 and _ABOUT_FORMAT.search(everything):
         return Rejected(f"{label} refused the request ({said}).")
-    if "ConnectError" in kinds or "ConnectionRefused" in kinds:
+    if status == 404 or (status not in (429, 502, 503, 504) and _NO_MODEL.search(everything)):
+        fix = "Check the name in --model" + (", and that --base-url ends in /v1." if address else ".")
+        return Fault(f"The model {label} was not found ({said}). {fix}", "fatal")
+    if status in (400, 422):
+        return Rejected(f"{label} refused the request ({said}).")
+    if re.search("ConnectError|ConnectTimeout|ConnectionRefused|ClientConnector", kinds):
         fix = "Check that the server is running, and check --base-url." if address else "Check your network."
         return Fault(f"Cannot reach {address or label} ({detail.rstrip('.')}). {fix}", "unreachable")
-    if status in (200, 408, 409, 429) or (status or 0) >= 500 or getattr(error, "is_retryable", False):
+    if status == 429:
+        return Fault(said, "limited", _retry_after(error))
+    if status in (200, 408, 409) or (status or 0) >= 500:
         return Fault(said, "passing", _retry_after(error))
     if status:
         return Fault(f"{label} refused the request ({said}).", "fatal")
     if _DROPPED.search(kinds):
-        return Fault(f"the connection dropped ({detail})", "passing")
+        return Fault(f"the connection dropped ({detail.rstrip('.')})", "passing")
+    if over_http or getattr(error, "is_retryable", False):
+        return Fault(f"the server's reply was not a chat completion ({detail})", "passing")
     return Fault(f"{type(error).__name__}: {detail}", "turn")
 
 
@@ -78,16 +113,21 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
+def _response(error: Exception) -> Any:
+    responses = (getattr(cause, "response", None) for cause in _causes(error))
+    return next((response for response in responses if response is not None), None)
+
+
 def _what_was_said(error: Exception) -> tuple[int | None, str, str]:
     """The status, the provider's own message, and all of its words for matching."""
-    response = getattr(error, "response", None)
+    response = _response(error)
     codes = [getattr(cause, name, None) for cause in _causes(error) for name in ("status_code", "code")]
     status = next(
         (code for code in (*codes, getattr(response, "status_code", None)) if type(code) is int), None
     )
     body: Any = error.args[0] if error.args else None
     with contextlib.suppress(Exception):
-        body = response.json()  # type: ignore[union-attr]
+        body = response.json()
     detail = str(error) or type(error).__name__
     if isinstance(body, dict):
         problem = body.get("error", body)
@@ -101,11 +141,13 @@ def _what_was_said(error: Exception) -> tuple[int | None, str, str]:
         detail = str(problem or detail)
     elif status == 200:
         detail = "the server's reply was cut short, or was not a chat completion"
-    return status, " ".join(detail.split()), f"{error} {body if isinstance(body, dict) else ''}"
+    elif "<html" in detail.lower():
+        detail = re.sub(r"<[^<>]*>", " ", detail)
+    return status, detail, f"{error} {body if isinstance(body, dict) else ''}"
 
 
 def _retry_after(error: Exception) -> float | None:
-    value = getattr(getattr(error, "response", None), "headers", {}).get("retry-after")
+    value = getattr(_response(error), "headers", {}).get("retry-after")
     if value is None:
         return None
     if re.fullmatch(r"\d+(\.\d+)?", value):

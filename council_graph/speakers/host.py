@@ -40,12 +40,21 @@ class Mailbox:
     def collect(self, request: HostRequest) -> dict[str, str] | None:
         """The answer to hand to the graph, or None while there is none."""
         path = Path(request.answer_file)
-        if not path.exists() or not path.stat().st_size:
+        if not path.is_file() or not path.stat().st_size:
             return None
         try:
             return {"id": request.id, "text": read_small_file(path)}
         except CouncilInputError:
             return {"id": request.id, "text": ""}  # unreadable, so it is asked for again
+
+    def noting_stale(self, request: HostRequest) -> HostRequest:
+        """A host may correct the answer that was rejected, in its old file, which is never read again."""
+        turn, _, attempt = request.id.rpartition("-")
+        old, prompt = self._file(f"{turn}-{int(attempt) - 1}.answer.json"), Path(request.prompt_file)
+        if not (old.is_file() and prompt.is_file()) or old.stat().st_mtime_ns <= prompt.stat().st_mtime_ns:
+            return request
+        stale = f"{old.name} is stale and was ignored: answer in this request's own answer_file."
+        return request.model_copy(update={"error": f"{request.error} {stale}"})
 
     async def ask(
         self, cue: Cue, kind: str, error: str | None, template: str, schema: Schema, **values: Any
@@ -83,9 +92,14 @@ class Mailbox:
 
     def _write(self, path: Path, text: str) -> None:
         # A node starts again from its top on every resume; a file that a sub-agent is reading is left alone.
-        if not path.exists() or path.read_bytes() != text.encode():
-            self._folder.mkdir(exist_ok=True)
-            path.write_bytes(text.encode())
+        try:
+            if not path.exists() or path.read_bytes() != text.encode():
+                self._folder.mkdir(exist_ok=True)
+                path.write_bytes(text.encode())
+        except OSError as error:
+            raise CouncilInputError(
+                f"Cannot write {path}: {error.strerror}. Fix that, then run: council resume {self._folder.parent.name}"
+            ) from None
 
 
 class HostSpeaker(Speaker):

@@ -9,14 +9,14 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
 from council_graph.debate.members import MODERATOR, slug
-from council_graph.errors import CouncilInputError, unknown
+from council_graph.errors import CouncilInputError
 from council_graph.settings import Settings
 from council_graph.speakers import local
 from council_graph.speakers.base import Speaker
 from council_graph.speakers.chat import ChatSpeaker
 from council_graph.speakers.command import CommandSpeaker
 from council_graph.speakers.host import HostSpeaker
-from council_graph.speakers.providers import PROVIDERS, provider_speaker
+from council_graph.speakers.providers import PROVIDERS, has_own_address, provider_speaker
 from council_graph.speakers.runnable import RunnableSpeaker
 
 DEFAULT_MODEL = "openai:gpt-5.6-luna"
@@ -46,9 +46,11 @@ class Lineup:
         return next((speaker for speaker in self.speakers.values() if isinstance(speaker, HostSpeaker)), None)
 
     @property
-    def fingerprint(self) -> str:
-        identities = sorted((seat, speaker.identity) for seat, speaker in self.speakers.items())
-        return hashlib.sha256(repr(identities).encode()).hexdigest()
+    def fingerprints(self) -> dict[str, str]:
+        return {
+            seat: hashlib.sha256(ascii(speaker.identity).encode()).hexdigest()
+            for seat, speaker in self.speakers.items()
+        }
 
     def prepare(self) -> list[str]:
         return [warning for speaker in dict.fromkeys(self.speakers.values()) for warning in speaker.prepare()]
@@ -63,7 +65,8 @@ def choose_lineup(settings: Settings) -> Lineup:
     if main is None and not local.is_installed():
         raise CouncilInputError(NO_MODEL)
     # The council's key and address are meant for one provider: that of the model which the user named.
-    owner = _provider(settings.key_model) or (_provider(main) if settings.base_url else None) or "openai"
+    url_owner = _provider(settings.url_model or main) if settings.base_url else None
+    key_owner = _provider(settings.key_model) if settings.key_model else url_owner or "openai"
 
     @cache
     def named(spec: str) -> Speaker:
@@ -75,13 +78,16 @@ def choose_lineup(settings: Settings) -> Lineup:
         if kind == "cmd":
             return CommandSpeaker(rest)
         if kind not in PROVIDERS or not colon:
-            if not settings.base_url:
-                choices = [*(f"{name}:MODEL" for name in PROVIDERS), "local", "host", "cmd:PROGRAM"]
-                raise unknown("model", spec, choices)
-            kind, rest = owner, spec
-        if kind == owner:
-            return provider_speaker(kind, rest, settings.base_url, settings.api_key)
-        return provider_speaker(kind, rest, None, None)
+            if not (url_owner or has_own_address("openai")):
+                raise CouncilInputError(
+                    f"Unknown model {spec[:80]!r}: it names no provider. Write PROVIDER:MODEL, with one of "
+                    f"{', '.join(PROVIDERS)}; or add --base-url for your own server; or use local, host or "
+                    "cmd:PROGRAM."
+                )
+            kind, rest = url_owner or "openai", spec
+        url = settings.base_url if kind == url_owner else None
+        gets_key = kind == key_owner and (url or not settings.key_has_url)
+        return provider_speaker(kind, rest, url, settings.api_key if gets_key else None)
 
     def speaker(model: object) -> Speaker:
         if isinstance(model, str):
@@ -112,6 +118,7 @@ def _main_model(settings: Settings) -> object:
     return settings.model or (DEFAULT_MODEL if settings.api_key or os.environ.get("OPENAI_API_KEY") else None)
 
 
-def _provider(model: object) -> str | None:
-    name = model.partition(":")[0] if isinstance(model, str) else None
-    return name if name in PROVIDERS else None
+def _provider(model: object) -> str:
+    """A bare name is on a server that speaks OpenAI's protocol."""
+    name = model.strip().partition(":")[0] if isinstance(model, str) else ""
+    return name if name in PROVIDERS else "openai"

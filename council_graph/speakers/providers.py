@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
@@ -24,6 +25,9 @@ class Provider:
     module: str = "langchain_openai"
     model_class: str = "ChatOpenAI"
 
+
+# An address that swallows packets is reported in seconds, not at the turn's deadline.
+_CONNECT_SECONDS = 10
 
 PROVIDERS = {
     "openai": Provider(
@@ -55,6 +59,7 @@ class _Endpoint:
     model: str
     url: str = field(repr=False)
     key: str = field(repr=False)
+    at_home: bool
 
 
 def provider_speaker(name: str, model: str, base_url: str | None, council_key: str | None) -> ChatSpeaker:
@@ -81,11 +86,16 @@ def provider_speaker(name: str, model: str, base_url: str | None, council_key: s
     if key and not (key.isascii() and key.isprintable()):
         raise CouncilInputError(f"The API key for {label} holds characters that no key has. Copy it again.")
 
-    speaker = ChatSpeaker(_models(_Endpoint(name, model, url, key or "none")).get, label, f"{label} {url}")
-    speaker.spec, speaker.secret = label, key
+    endpoint = _Endpoint(name, model, url, key or "none", at_home)
+    speaker = ChatSpeaker(_models(endpoint).get, label, f"{label} {url}")
+    speaker.spec, speaker.secret, speaker.at_base_url = label, key, base_url is not None
     speaker.address = _origin(url) + urlsplit(url).path if custom else None
     speaker.key_hint = f"Set {'COUNCIL_API_KEY' if council_key else variable} to a valid key."
     return speaker
+
+
+def has_own_address(name: str) -> bool:
+    return _first_set(PROVIDERS[name].url_variables) is not None
 
 
 def _first_set(variables: tuple[str, ...]) -> str | None:
@@ -125,6 +135,21 @@ class _Models:
 _models = lru_cache(maxsize=64)(_Models)
 
 
+def _only_own_key(key: str) -> Callable[[Any], Awaitable[None]]:
+    """OpenAI's client adds the account's ids and custom headers from the environment, whoever it calls."""
+
+    async def strip(request: Any) -> None:
+        custom = [
+            line.partition(":")[0].strip()
+            for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        ]
+        for name in ("OpenAI-Organization", "OpenAI-Project", *custom):
+            if request.headers.pop(name, None) and name.lower() == "authorization":
+                request.headers[name] = f"Bearer {key}"
+
+    return strip
+
+
 def _build(endpoint: _Endpoint) -> BaseChatModel:
     provider = PROVIDERS[endpoint.provider]
     # No temperature: reasoning models refuse one.
@@ -132,9 +157,17 @@ def _build(endpoint: _Endpoint) -> BaseChatModel:
     if provider.module == "langchain_openai":
         from openai import DefaultAsyncHttpxClient
 
-        arguments |= {"use_responses_api": False, "http_async_client": DefaultAsyncHttpxClient()}
+        hooks = [] if endpoint.provider == "openai" and endpoint.at_home else [_only_own_key(endpoint.key)]
+        arguments |= {
+            "use_responses_api": False,
+            "http_async_client": DefaultAsyncHttpxClient(event_hooks={"request": hooks}),
+            "timeout": (_CONNECT_SECONDS, None, None, None),
+        }
     elif endpoint.provider == "anthropic":
         arguments["max_tokens"] = 16_000
+    else:
+        # Google's client counts attempts, and reads 0 as "the default".
+        arguments |= {"max_retries": 1, "vertexai": False}
     model_class = getattr(import_module(provider.module), provider.model_class)
     model: BaseChatModel = model_class(
         model=endpoint.model, api_key=endpoint.key, base_url=endpoint.url, **arguments

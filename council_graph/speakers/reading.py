@@ -8,6 +8,7 @@ from typing import Any
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"', re.S)
 _OBJECT_START = re.compile(r'\{\s*"')
 _MOST_CHARACTERS = 200_000
+_MOST_OBJECTS = 1_000
 
 
 class Unreadable(ValueError):
@@ -45,7 +46,9 @@ def _after_thinking(text: str) -> str:
 def _objects(text: str) -> Iterator[dict[str, Any]]:
     decoder = json.JSONDecoder(strict=False)
     position = 0
-    while opening := _OBJECT_START.search(text, position):
+    for _ in range(_MOST_OBJECTS):
+        if not (opening := _OBJECT_START.search(text, position)):
+            return
         try:
             found, position = decoder.raw_decode(text, opening.start())
         except RecursionError:
@@ -53,6 +56,9 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
         except ValueError:
             position = opening.end()
         else:
+            # Some models wrap the reply in one key, such as the schema's name.
+            if len(found) == 1 and isinstance(inner := next(iter(found.values())), dict):
+                yield inner
             yield found
 
 

@@ -12,7 +12,8 @@ T = TypeVar("T")
 
 # Most of the deadline, for a slow reasoning model; not all of it, so that one hang is survived.
 ATTEMPT_SHARE = 0.6
-_ATTEMPTS = {"passing": 7, "unreachable": 3}
+# Rate limits are counted by the minute, and ten attempts outlast one.
+_ATTEMPTS = {"passing": 7, "limited": 10, "unreachable": 3}
 _FIRST_WAIT = 0.25
 _LONGEST_WAIT = 20
 
@@ -29,7 +30,7 @@ class Deadline:
 
 async def persist(call: Callable[[], Awaitable[T]], deadline: Deadline, note: Callable[[str], None]) -> T:
     for attempt in count(1):
-        allowed = min(deadline.left, deadline.seconds * ATTEMPT_SHARE)
+        allowed = min(max(deadline.left, 0), deadline.seconds * ATTEMPT_SHARE)
         try:
             async with asyncio.timeout(allowed):
                 return await call()
@@ -41,16 +42,16 @@ async def persist(call: Callable[[], Awaitable[T]], deadline: Deadline, note: Ca
             raise fault
         backoff = min(_FIRST_WAIT * 2 ** min(attempt - 1, 10), _LONGEST_WAIT) * random.uniform(0.75, 1.25)
         # A wait that the server names is followed for as long as the deadline allows.
-        told = fault.retry_after is not None
-        wait = fault.retry_after or (0 if told and attempt == 1 else backoff)
-        exhausted = attempt >= _ATTEMPTS[fault.kind] and not fault.retry_after
+        named = fault.retry_after
+        wait = named if named is not None and attempt == 1 else max(named or 0, backoff)
+        exhausted = attempt >= _ATTEMPTS[fault.kind] and not named
         if fault.kind == "unreachable" and (exhausted or wait >= deadline.left):
             raise Fault(str(fault), "fatal")
         if exhausted:
             raise Fault(f"{fault} (tried {attempt} times)", "turn")
         if wait >= deadline.left:
             raise Fault(f"{fault} (no time left in the {deadline.seconds:g} s that --timeout allows)", "turn")
-        if fault.kind == "passing":
+        if fault.kind != "unreachable":
             note(f"{fault}; trying again" + (f" in {wait:.0f} s" if wait >= 1 else ""))
         await asyncio.sleep(wait)
     raise AssertionError("unreachable")

@@ -41,7 +41,7 @@ class _TextsOnce(JsonPlusSerializer):
         if type(value) is not str or len(value) < _LONG_TEXT:
             return value
         if value not in self._names:
-            name = hashlib.sha256(value.encode()).hexdigest()[:32]
+            name = _name_of(value.encode())
             if not self._run.path(f"texts/{name}.txt").exists():
                 self._run.write(f"texts/{name}.txt", value)
             self._names[value] = name
@@ -53,8 +53,15 @@ class _TextsOnce(JsonPlusSerializer):
         if type(value) is not dict:
             return value
         if _REFERENCE in value:
-            return self._run.path(f"texts/{value[_REFERENCE]}.txt").read_bytes().decode()
+            data = self._run.path(f"texts/{value[_REFERENCE]}.txt").read_bytes()
+            if _name_of(data) != value[_REFERENCE]:
+                raise ValueError(f"texts/{value[_REFERENCE]}.txt was changed")
+            return data.decode()
         return {key: self._swap_in(item) for key, item in value.items()}
+
+
+def _name_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 class Checkpoints(AsyncSqliteSaver):
@@ -79,5 +86,7 @@ class Checkpoints(AsyncSqliteSaver):
 
 @asynccontextmanager
 async def open_checkpoints(run: Run) -> AsyncIterator[Checkpoints]:
+    for suffix in ("-wal", "-shm", "-journal"):
+        run.path(DATABASE + suffix)  # SQLite opens these by itself, so they may not lead outside either
     async with aiosqlite.connect(run.path(DATABASE)) as connection:
         yield Checkpoints(connection, serde=_TextsOnce(run))

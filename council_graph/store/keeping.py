@@ -51,7 +51,7 @@ def _settings_to_keep(resources: Resources) -> dict[str, Any]:
         kept = journal
     return {
         **resources.settings.model_dump(include=_LIMITS),
-        "fingerprint": lineup.fingerprint,
+        "fingerprints": lineup.fingerprints,
         "labels": lineup.labels,
         "models": {seat: speaker.spec for seat, speaker in lineup.speakers.items()},
         "journal": kept,
@@ -73,10 +73,18 @@ def keep(run: Run | None, result: Result, settings: Settings, write_error: str |
         write_error = str(error)
     if run and write_error:
         warnings.append(f"The run could not be fully saved in {run.home} ({write_error}). Keep this output.")
+    return _warned(with_journal_entry(run, result, settings), warnings)
+
+
+def with_journal_entry(run: Run | None, result: Result, settings: Settings) -> Result:
     try:
         _write_journal(run, result, settings.journal)
     except (OSError, CouncilInputError) as error:
-        warnings.append(f"The journal could not be written ({error}).")
+        return _warned(result, [f"The journal could not be written ({error})."])
+    return result
+
+
+def _warned(result: Result, warnings: list[str]) -> Result:
     return result.model_copy(update={"warnings": [*result.warnings, *warnings]})
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,10 @@ _RUN_ID = re.compile(r"[0-9a-f]{8}")
 _LOCK_SECONDS = 0.3
 
 
+class Damaged(CouncilInputError):
+    """A file of a run cannot be read. Its other files may still serve."""
+
+
 class Manifest(BaseModel):
     """`run.json`: what it takes to find a run and go on with it. It holds no key, address or command."""
 
@@ -29,7 +33,8 @@ class Manifest(BaseModel):
     question: str
     mode: str
     depth: str
-    fingerprint: str
+    # By seat: a hash of its model with its endpoint or command.
+    fingerprints: dict[str, str]
     labels: dict[str, str]
     # By seat; None where naming the model again would take a path or a command.
     models: dict[str, str | None]
@@ -95,14 +100,23 @@ class Run:
         if saved is None:
             return None
         later = self.read_json("followups.json") or {}
+        with suppress(Damaged):
+            later["revisited_by"] = self.manifest().revisited_by
         try:
-            return Result.model_validate({**saved, **later, "revisited_by": self.manifest().revisited_by})
+            return Result.model_validate({**saved, **later})
         except ValidationError as error:
             raise self.damaged("result.json", describe(error)) from None
 
+    def verdict(self) -> Result | None:
+        """The saved result if it is finished and readable; otherwise the checkpoints have to supply it."""
+        with suppress(Damaged):
+            if (saved := self.result()) and saved.status in ("complete", "partial"):
+                return saved
+        return None
+
     def save_result(self, result: Result) -> None:
         """A verdict, once saved, is never written again; follow-ups go beside it."""
-        if (self.read_json("result.json") or {}).get("status") not in ("complete", "partial"):
+        if self.verdict() is None:
             self.write("report.md", result.to_markdown())
             self.write("result.json", result.model_dump_json(indent=1))
         if result.followups:
@@ -115,10 +129,10 @@ class Run:
             data = json.loads(self.path(name).read_bytes())
         except FileNotFoundError:
             return None
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise self.damaged(name, str(error)) from None
-        if not isinstance(data, dict):
-            raise self.damaged(name, "it is not a JSON object")
+        if not isinstance(data, dict) or not isinstance(data.get("format_version"), int):
+            raise self.damaged(name, "it has no format version")
         if data.get("format_version") != FORMAT_VERSION:
             raise CouncilInputError(
                 f"Run {self.id} has format version {data.get('format_version')}, and this release reads "
@@ -130,21 +144,31 @@ class Run:
         """Whole or not at all."""
         draft = self.path(f"{name}.tmp")
         draft.parent.mkdir(exist_ok=True)
-        draft.write_bytes(text.encode())
-        draft.replace(self.path(name))
+        try:
+            draft.write_bytes(text.encode())
+            draft.replace(self.path(name))
+        finally:
+            draft.unlink(missing_ok=True)
 
-    def damaged(self, name: str, reason: str) -> CouncilInputError:
-        return CouncilInputError(
+    def damaged(self, name: str, reason: str) -> Damaged:
+        fix = (
+            f"`council resume {self.id}` rebuilds it from the checkpoints"
+            if name in ("result.json", "followups.json")
+            else "Restore that file, or ask the question again"
+        )
+        return Damaged(
             f"Run {self.id} is damaged: {self.folder / name} cannot be read ({reason}). "
-            "Restore that file, or ask the question again; other runs are not affected."
+            f"{fix}; other runs are not affected."
         )
 
 
 def create_run(home: Path, run_id: str, manifest: Manifest) -> Run:
     run = Run(home, run_id)
     try:
+        # COUNCIL_HOME may be a folder with the user's own files in it, which git must go on seeing.
+        ours = home.name == ".council" or not home.exists() or not any(home.iterdir())
         run.folder.mkdir(parents=True)
-        ignore = home / ".gitignore"
+        ignore = (home if ours else run.folder.parent) / ".gitignore"
         if not (ignore.exists() or ignore.is_symlink()):
             ignore.write_text("*\n")
         run.save_manifest(manifest)
