@@ -21,13 +21,17 @@ def members(flags: Namespace) -> int:
     if flags.json:
         print(json.dumps(rows, ensure_ascii=False, indent=2))
         return 0
-    groups: dict[str, list[str]] = {}
-    for row in rows:
-        heading = f"On the roster of {', '.join(row['modes'])}:" if row["modes"] else "Your own:"
-        groups.setdefault(heading, []).append(
-            f"  {one_line(row['id']):<12} {one_line(row['focus'] or row['role'])}"
-        )
-    for heading, lines in groups.items():
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for mode, roster in rosters.items():
+        # A duel's pair is listed with the advisors whom it is drawn from.
+        widest = max((other for other in rosters.values() if set(roster) <= set(other)), key=len)
+        groups.setdefault(tuple(widest), []).append(mode)
+    sections = {f"In {', '.join(modes)}:": list(ids) for ids, modes in groups.items()}
+    if own := [row["id"] for row in rows if not row["modes"]]:
+        sections["Your own:"] = own
+    for heading, ids in sections.items():
+        seats = [catalog.members[member_id] for member_id in ids]
+        lines = [f"  {one_line(seat.id):<12} {one_line(seat.focus or seat.role)}" for seat in seats]
         print(printable(heading), *lines, "", sep="\n")
     print("Any member can sit in any mode: --members skeptic,sentinel")
     return 0

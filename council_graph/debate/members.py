@@ -28,7 +28,7 @@ class Member(BaseModel):
 
 
 def slug(name: str) -> str:
-    return re.sub(r"[\s_@,=.:/\\\"'`()<>\[\]{}|*]+", "-", name.casefold()).strip("-")
+    return re.sub(r"[\s\x00-\x1f_@,=.:/\\\"'`()<>\[\]{}|*]+", "-", name.casefold()).strip("-")
 
 
 def from_persona(persona: Persona) -> Member:

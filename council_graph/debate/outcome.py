@@ -100,4 +100,4 @@ def _routing(debate: Debate) -> str | None:
     if category is None:
         return None
     members = ", ".join(seat.id for seat in debate.seats)
-    return f"The topic falls under {category.replace('_', ' ')}, which calls on {members}."
+    return f"{members}, chosen for the topic's category: {category.replace('_', ' ')}."
