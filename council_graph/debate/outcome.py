@@ -13,6 +13,10 @@ from council_graph.debate.similarity import alike
 def conclude(debate: Debate, status: Status | None = None, error: str | None = None) -> Result:
     plan, agenda, judgement = debate.plan, debate.agenda, debate.judgement
     notices = [*_absences(debate), *debate.notices]
+    if others := sorted({call.model for call in debate.calls} - set(plan.models.values())):
+        notices.append(
+            Notice(text=f"The run changed models midway: later calls went to {', '.join(others)}.")
+        )
     verdict = judgement.verdict if judgement else None
     if verdict:
         verdict = verdict.model_copy(update={"minority_reports": debate.minority_reports})
