@@ -38,10 +38,10 @@ def pieces(markdown: str) -> list[str]:
     return _packed([part for section in sections for part in _packed(section, "\n\n")], "\n\n")
 
 
-def _packed(parts: list[str], between: str) -> list[str]:
+def _packed(parts: list[str], between: str, most: int = MOST_CHARACTERS) -> list[str]:
     packed: list[str] = []
     for part in parts:
-        if packed and _length(packed[-1] + between + part) <= MOST_CHARACTERS:
+        if packed and _length(packed[-1] + between + part) <= most:
             packed[-1] += between + part
         else:
             packed.append(part)
@@ -68,9 +68,9 @@ def _lines(node: SyntaxTreeNode) -> Iterator[str]:
 
 def _wrapped(marker: str, node: SyntaxTreeNode, bold: bool = False) -> list[str]:
     runs = [f"**{run}**" for run in _escaped_runs(_plain(node))] if bold else list(_runs(node))
-    if not marker and runs and not bold and node.children[0].children[0].type == "text":
-        runs[0] = _LINE_START.sub(lambda start: f"{start[1] or ''}\\", runs[0])
-    return _packed([marker, *runs], "") if runs else []
+    lines = _packed(runs, "", MOST_CHARACTERS - len(marker) - len("\\"))
+    lines = [_LINE_START.sub(lambda start: f"{start[1] or ''}\\", line) for line in lines]
+    return [marker + line for line in lines[:1]] + lines[1:]
 
 
 def _runs(node: SyntaxTreeNode) -> Iterator[str]:

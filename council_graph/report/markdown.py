@@ -36,7 +36,8 @@ def render_closing(result: Result) -> str:
         _headed([*_analysis(result), *details.long_sections(result)]),
         "---",
         render_verdict(result, with_perspectives=False),
-        f"{details.usage_line(result.usage)}. The whole report: `council show {inline(result.run_id)}`",
+        details.usage_line(result.usage),
+        f"The whole report: `council show {inline(result.run_id)}`",
     )
 
 

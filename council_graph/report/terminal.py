@@ -84,9 +84,11 @@ class LiveDebate:
         self._show_thinking()
 
     def _show_thinking(self) -> None:
-        waiting = f"{self._doing}. Still thinking: {one_line(', '.join(self._thinking))}"
-        self._live.update(Spinner("dots", Text(waiting, "dim")) if self._thinking else Text(""), refresh=True)
+        waiting = Text(f"{self._doing}. Still thinking: {one_line(', '.join(self._thinking))}", "dim")
+        # Always one line, and drawn at once: otherwise a print can race the spinner and leave part of it behind.
+        waiting.truncate(self._console.width - 3, overflow="ellipsis")
         self._live.start()
+        self._live.update(Spinner("dots", waiting) if self._thinking else Text(""), refresh=True)
 
     def _box(self, title: str, body: str) -> None:
         heading = Text(one_line(title), "bold not dim")
@@ -101,6 +103,7 @@ class _LeftHeading(Heading):
 class _ThinRule(HorizontalRule):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield Rule(style="dim")
+        yield Text()
 
 
 class _Report(Markdown):
