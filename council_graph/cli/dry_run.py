@@ -29,6 +29,8 @@ def dry_run(question: str, arguments: Arguments, flags: Namespace) -> int:
         notes.append("There is no way to search, so research cannot run. Set TAVILY_API_KEY.")
     sources = number_sources(request.sources or [], [], plan.question, settings.max_source_chars)
     planned = estimate(Debate(plan=plan, sources=sources))
+    if (budget := settings.token_budget) and budget < planned.tokens.most:
+        notes.append(f"The token budget of {budget:,} may end the rounds early, which this plan leaves out.")
     text = blocks(_describe(planned), *(f"> {inline(note)}" for note in notes))
     deliver(planned.model_dump_json(indent=2) if flags.format == "json" else text, flags)
     return 0

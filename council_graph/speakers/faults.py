@@ -140,7 +140,7 @@ def _what_was_said(error: Exception) -> tuple[int | None, str, str]:
             problem = problem.get("message")
         detail = str(problem or detail)
     elif status == 200:
-        detail = "the server's reply was cut short, or was not a chat completion"
+        detail = "the server's reply was cut short, or --base-url is not a chat API's"
     elif "<html" in detail.lower():
         detail = re.sub(r"<[^<>]*>", " ", detail)
     return status, detail, f"{error} {body if isinstance(body, dict) else ''}"
