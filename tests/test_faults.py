@@ -1,0 +1,246 @@
+import asyncio
+import json
+import threading
+import time
+from email.utils import formatdate
+from types import SimpleNamespace
+
+import pytest
+import reliability_support
+from endpoint import Reply, completion
+from reliability_support import QUESTION, SMALL, SMALL_CALLS, always, error, first, step_of
+from scripted import Call, ScriptedModel, schema_in
+
+from council_graph import CouncilRunError, convene, resume
+from council_graph.speakers import retry
+
+homes = reliability_support.homes  # used by every test here
+
+
+@pytest.fixture
+def debate(council, endpoint):
+    return lambda *flags: council(QUESTION, *SMALL, *endpoint.flags, *flags)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The real back-off, recorded and not slept."""
+    asked = []
+
+    async def sleep(seconds):
+        asked.append(seconds)
+
+    monkeypatch.setattr(retry, "_FIRST_WAIT", 0.25)
+    monkeypatch.setattr(retry, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    return asked
+
+
+PASSING = {
+    "429": error(429, "Rate limit reached: too many tokens"),
+    "500": error(500, "oops"),
+    "502 page": Reply(502, b"<html><h1>Bad Gateway</h1></html>", {"Content-Type": "text/html"}),
+    "503": error(503, "The model was not found on this replica yet"),
+    "dropped": False,
+    "cut body": Reply(200, b'{"id": "x", "choi', {"Content-Length": 500}),
+    "cut JSON": Reply(200, b'{"id": "x", "choi'),
+    "empty body": Reply(200, b""),
+    "200 with an error": error(200, "upstream failed", code=502),
+    "200 with a bare error": Reply(200, {"error": "upstream failed"}),
+    "200 with no choice": Reply(200, completion("") | {"choices": []}),
+    "200 page": Reply(200, b"<html>Hello</html>", {"Content-Type": "text/html"}),
+    "broken off": Reply(200, completion('{"argu', finish_reason="error")),
+}
+
+
+@pytest.mark.parametrize("takes_format", [True, False])
+@pytest.mark.parametrize("fault", PASSING)
+def test_a_passing_fault_is_retried_and_uses_up_no_repair(debate, endpoint, fault, takes_format):
+    faulty = first(4, PASSING[fault], "verdict")
+    refusal = None if takes_format else error(400, "no response_format here")
+    endpoint.intercept = lambda r: ("response_format" in r.body and refusal) or faulty(r)
+    ran = debate("--json")
+    assert (ran.json["status"], ran.json["usage"]["calls"]) == ("complete", SMALL_CALLS)
+    assert ran.err.count("trying again") == 4
+
+
+def test_retry_after_is_followed_in_seconds_or_as_a_date(debate, endpoint, waits):
+    named = iter(["7", formatdate(time.time() + 300, usegmt=True), "soon"])
+    endpoint.intercept = first(3, lambda received: error(429, "wait", {"Retry-After": next(named)}))
+    assert debate().status == 0
+    assert waits[0] == 7 and 200 < waits[1] <= 300 and waits[2] < 2
+
+
+def test_a_wait_past_the_deadline_is_not_sat_out(debate, endpoint, waits):
+    endpoint.intercept = always(error(429, "come back tomorrow", {"Retry-After": "86400"}))
+    ran = debate()
+    assert (ran.status, waits) == (1, [])
+    assert "come back tomorrow" in ran.err and "--timeout" in ran.err
+
+
+def test_a_rate_limit_that_names_no_wait_is_given_about_a_minute(debate, endpoint, waits):
+    endpoint.intercept = always(error(429, "slow down"))
+    assert debate().status == 1
+    assert 53 < sum(waits) < 90
+
+
+def hang(received):
+    received.handler.rfile.read(1)  # until the client hangs up
+    return False
+
+
+def trickle(received):
+    received.handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n")
+    while True:
+        received.handler.wfile.write(b" ")
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("stall", [hang, trickle])
+def test_one_stalled_call_is_survived(debate, endpoint, stall):
+    debate()  # so that no import falls within the short deadline
+    endpoint.intercept = first(1, stall, "verdict")
+    ran = debate("--timeout", "3", "--json")
+    assert ran.json["status"] == "complete"
+    assert "timed out: no reply in 1.8 s; trying again" in ran.err
+
+
+def test_a_model_that_never_answers_ends_at_the_deadline():
+    over = threading.Event()
+    with pytest.raises(CouncilRunError, match=r"timed out.*0\.2 s that --timeout allows"):
+        convene(QUESTION, model=ScriptedModel(lambda call: over.wait(30) and None), timeout=0.2)
+    over.set()
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (error(401, "Incorrect API key provided"), "COUNCIL_API_KEY"),
+        (error(403, "This key is disabled"), "rejected"),
+        (error(404, "The model `scripted` does not exist"), "--model"),
+        (error(400, "scripted is not a valid model ID"), "--model"),
+        (error(402, "Insufficient Balance"), "Add credit"),
+        (error(429, "You exceeded your quota", code="insufficient_quota"), "Add credit"),
+        (error(200, "Top up first", code=402), "Add credit"),
+        (error(400, "Too long by far", code="context_length_exceeded"), "fewer sources"),
+        (error(500, "the request exceeds the available context size"), "fewer sources"),
+        (error(413, "Request Entity Too Large"), "fewer sources"),
+    ],
+)
+def test_a_fault_that_will_not_pass_stops_at_once_with_the_providers_reason(debate, endpoint, reply, words):
+    endpoint.intercept = always(reply)
+    ran = debate()
+    assert (ran.status, ran.out, len(endpoint.requests)) == (1, "", 1)
+    assert ran.err.count(reply.body["error"]["message"]) == 1
+    assert words in ran.err and "council resume" in ran.err
+
+
+def test_credit_that_runs_out_mid_step_keeps_the_turns_already_paid_for(debate, council, endpoint):
+    endpoint.intercept = first(1, error(402, "Insufficient Balance"), "turn")
+    failed = debate("--json").json
+    assert (failed["status"], failed["verdict"]) == ("failed", None)
+    endpoint.requests.clear()
+    result = council("resume", "last", *endpoint.flags, "--json").json
+    assert [step_of(request) for request in endpoint.requests] == ["turn", "verdict"]
+    assert (result["status"], result["tally"]["final"]) == ("complete", {"APPROVE": 3})
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (Reply(200, completion("", refusal="I cannot help with that")), "refused: I cannot help with that"),
+        (Reply(200, completion("", finish_reason="content_filter")), "refused"),
+        (error(403, "Your input was flagged by moderation"), "content filter"),
+        (Reply(200, completion('{"argument": "It', finish_reason="length")), "cut at the token limit"),
+        (Reply(200, completion("I approve.")), "no JSON"),
+    ],
+)
+def test_a_member_with_no_usable_reply_is_named_above_a_partial_verdict(
+    debate, council, endpoint, reply, words
+):
+    endpoint.intercept = lambda received: reply if received.body["model"] == "odd" else None
+    result = debate("--member-model", "sentinel=odd", "--json").json
+    assert result["status"] == "partial"
+    assert result["tally"] == {"blind": {"APPROVE": 2}, "final": {"APPROVE": 2}, "no_response": ["sentinel"]}
+    report = council("show", "last").out
+    assert report.index(words) < report.index(result["verdict"]["summary"])
+
+
+@pytest.mark.parametrize(("counted", "status"), [(4096, "partial"), (None, "complete"), (10, "complete")])
+def test_a_prompt_that_the_server_silently_cut_is_reported(debate, endpoint, workspace, counted, status):
+    def intercept(received):
+        body = completion(Call(received.prompt, schema_in(received.prompt)).answer(None), received.prompt)
+        body["usage"]["prompt_tokens"] = counted or body["usage"]["prompt_tokens"]
+        return Reply(200, body)
+
+    endpoint.intercept = intercept
+    (workspace / "plan.txt").write_text("One line of a long plan.\n" * 1000)
+    result = debate("-f", "plan.txt", "--json").json
+    assert result["status"] == status
+    assert ("truncated the prompt" in json.dumps(result["warnings"])) == (status == "partial")
+
+
+def silencing(*members, round_number=None):
+    def script(call):
+        if call.member in members and round_number in (None, call.round):
+            raise RuntimeError("down")
+
+    return ScriptedModel(script)
+
+
+@pytest.mark.parametrize(
+    ("mode", "members", "silent", "fails"),
+    [
+        ("vote", "architect,sentinel,tracer,operator", ["tracer", "operator"], False),
+        ("vote", "architect,sentinel,tracer", ["sentinel", "tracer"], True),
+        ("vote", "architect", ["architect"], True),
+        ("duel", "strategist,devil", ["devil"], True),
+    ],
+)
+def test_a_step_needs_half_of_its_speakers_and_a_duel_both(mode, members, silent, fails):
+    try:
+        result = convene(QUESTION, mode=mode, members=members, model=silencing(*silent))
+    except CouncilRunError as failure:
+        result = failure.result
+    assert (result.status, result.verdict is None) == ("failed" if fails else "partial", fails)
+    assert ("No quorum" in (result.error or "")) == fails
+    assert sorted(turn.member for turn in result.turns if turn.status == "no_response") == sorted(silent)
+
+
+def test_resuming_after_a_lost_quorum_asks_only_the_silent():
+    with pytest.raises(CouncilRunError):
+        convene(QUESTION, model=silencing("skeptic", "realist", "customer", round_number=3), store=True)
+    model = ScriptedModel()
+    result = resume("last", model=model)
+    assert sorted(call.member or call.step for call in model.calls) == [
+        "customer",
+        "moderate",
+        "realist",
+        "skeptic",
+    ]
+    assert (result.status, len(result.turns), result.usage.calls) == ("complete", 15, 17)
+
+
+def test_a_failed_moderator_leaves_the_transcript_and_resume_asks_only_it(debate, council, endpoint):
+    endpoint.intercept = always(error(500, "oops"), "verdict")
+    ran = debate()
+    failed = council("show", "last", "--json").json
+    assert (ran.status, failed["verdict"], failed["tally"]["final"]) == (1, None, {"APPROVE": 3})
+    assert "no verdict" in ran.out.lower() and "## Verdict" not in ran.out
+    assert all(turn["argument"] in ran.out for turn in failed["turns"])
+
+    assert council("resume", "last", *endpoint.flags).status == 1
+    endpoint.intercept = None
+    endpoint.requests.clear()
+    result = council(*ran.err.rpartition("To go on: council ")[2].split(), "--json").json
+    assert [step_of(request) for request in endpoint.requests] == ["verdict"]
+    assert (result["status"], result["turns"]) == ("complete", failed["turns"])
+
+
+def test_a_server_that_goes_away_mid_debate_is_waited_for(debate, endpoint):
+    def close(received):
+        if step_of(received) == "map":
+            endpoint.shutdown()
+            endpoint.socket.shutdown(2)  # refuses connections, but the port stays ours
+
+    endpoint.intercept = close
+    assert "tried 7 times" in debate("--json").json["error"]
