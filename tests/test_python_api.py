@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from graph_support import QUESTION, Outage, vote
+from markdown_it import MarkdownIt
 from scripted import ScriptedModel
 
 from council_graph import CouncilInputError, CouncilRunError, aconvene, as_tool, build_graph, convene
@@ -90,3 +91,10 @@ def test_a_failed_run_carries_what_was_finished():
 def test_bad_arguments_are_named(question, arguments, complaint):
     with pytest.raises(CouncilInputError, match=complaint):
         convene(question, **{"model": ScriptedModel(), **arguments})
+
+
+def test_dollar_amounts_in_a_notebook_stay_text_and_not_maths():
+    model = ScriptedModel(lambda call: {"summary": "Charge $49, not $29; see `echo $PRICE`."})
+    result = convene(QUESTION, mode="vote", model=model)
+    page = MarkdownIt().render(result._repr_markdown_())
+    assert "Charge <span>$</span>49, not <span>$</span>29; see <code>echo $PRICE</code>." in page

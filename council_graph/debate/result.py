@@ -287,4 +287,6 @@ class Result(BaseModel):
         return report_pieces(self)
 
     def _repr_markdown_(self) -> str:
-        return self.to_markdown()
+        from council_graph.report.notebook import for_notebook
+
+        return for_notebook(self.to_markdown())

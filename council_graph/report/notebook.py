@@ -1,0 +1,10 @@
+"""A report as Jupyter shows it, where two dollar signs would make maths of the text between them."""
+
+import re
+
+_DOLLAR = re.compile(r"(?P<dollar>\\?\$)|\\.|`[^`\n]+`|\]\([^)\s]*\)")
+
+
+def for_notebook(markdown: str) -> str:
+    """A backslash stops the Markdown parser, and the span stops MathJax, which runs on the page after it."""
+    return _DOLLAR.sub(lambda match: r"<span>\$</span>" if match["dollar"] else match[0], markdown)
