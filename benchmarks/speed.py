@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,23 +68,27 @@ def prose(words: int, seed: object) -> str:
 def debate(flags: list[str], folder: Path, delay: float, quote: str = QUESTION) -> Debate:
     spans: list[tuple[float, float]] = []
 
-    def wait(received: object) -> None:
-        arrived = time.monotonic()
-        time.sleep(delay)
-        spans.append((arrived, time.monotonic()))
+    request = threading.local()
+
+    def note_arrival(received: object) -> None:
+        request.arrived = time.monotonic()
 
     def full_length_turn(call: object) -> dict[str, object]:
-        evidence = [{"claim": prose(20, call), "source": "question", "quote": quote}]
-        return {"argument": prose(130, call), "evidence": evidence}
+        evidence = [{"claim": prose(20, request.arrived), "source": "question", "quote": quote}]
+        said = {"argument": prose(130, request.arrived), "evidence": evidence}
+        # The endpoint's own work is part of the delay, not of the council's overhead.
+        time.sleep(max(request.arrived + delay - time.monotonic(), 0))
+        spans.append((request.arrived, time.monotonic()))
+        return said
 
-    with Endpoint(full_length_turn, wait) as server:
+    with Endpoint(full_length_turn, note_arrival) as server:
         process = run([COUNCIL, QUESTION, *server.flags, *flags], folder)
     in_a_row, free_at = 0, 0.0
     for arrived, answered in sorted(spans, key=lambda span: span[1]):
         if arrived >= free_at:
             in_a_row, free_at = in_a_row + 1, answered
     first, last = min(spans)[0], max(answered for _, answered in spans)
-    characters = sum(len(request.prompt) for request in server.requests)
+    characters = sum(len(sent.prompt) for sent in server.requests)
     return Debate(len(spans), in_a_row, characters, first - process.started, last - first, process)
 
 
@@ -124,6 +129,7 @@ def time_start_up(folder: Path, repeats: int) -> None:
         "`--help`": lambda: run([COUNCIL, "--help"], folder).seconds,
         "An unknown flag": lambda: run([COUNCIL, QUESTION, "--nope"], folder, 2).seconds,
         "An unknown mode": lambda: run([COUNCIL, QUESTION, "-m", "nope"], folder, 2).seconds,
+        "An unknown member": lambda: run([COUNCIL, QUESTION, "--members", "nope"], folder, 2).seconds,
         "`show last`": lambda: run([COUNCIL, "show", "last"], folder).seconds,
     }
     # Interleaved, so that a slow spell on the machine falls on all alike.

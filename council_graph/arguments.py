@@ -29,7 +29,7 @@ class ModelArguments(TypedDict, total=False):
     concurrency: int | None
     token_budget: int | None
     max_source_chars: int | None
-    search: Callable[[str], Any] | None
+    search: "Callable[[str], Any] | Runnable[Any, Any] | None"
 
 
 class RunArguments(ModelArguments, total=False):

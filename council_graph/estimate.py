@@ -88,7 +88,7 @@ def _calls(debate: Debate, size: int, repeats: int, minority: bool) -> list[tupl
     for step in plan.mode.steps:
         for _ in range(repeats if step.repeats else 1):
             speakers = _speakers(plan, step, size)
-            read = {"nothing": 0, "latest": min(said, size), "everything": said}[step.sees] * turn
+            read = {"nothing": 0, "latest": min(said, size)}.get(step.sees, said) * turn
             if plan.lightweight:
                 calls.append((plan.model_of(""), base + read + speakers * turn, speakers * turn))
             else:

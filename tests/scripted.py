@@ -18,7 +18,7 @@ NULL_UNLESS_SCRIPTED = {
     "merged_into",
     "against_majority",
 }
-EMPTY_UNLESS_SCRIPTED = {"findings", "rulings", "concerns", "adopts"}
+EMPTY_UNLESS_SCRIPTED = {"findings", "rulings", "concerns", "adopts", "covered"}
 
 
 def fill(schema, salt="", name=""):

@@ -6,8 +6,8 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import NoReturn, TextIO
 
@@ -31,7 +31,9 @@ def run(argv: Sequence[str], *, examine: bool = False) -> int:
         flags = parse(argv, examine=examine)
         verbose = getattr(flags, "verbose", False)
         module, function = flags.handler.split(":")
-        status: int = getattr(import_module(f"{__name__}.{module}"), function)(flags)
+        with collector_paused():
+            handler = getattr(import_module(f"{__name__}.{module}"), function)
+        status: int = handler(flags)
         sys.stdout.flush()
     except SystemExit as stop:  # argparse has printed its help or its complaint
         return int(stop.code or 0)
@@ -50,6 +52,17 @@ def run(argv: Sequence[str], *, examine: bool = False) -> int:
         )
         return BAD_INPUT if isinstance(error, CouncilInputError) else FAILED
     return status
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Imports make next to no garbage, and looking for some takes a fifth of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def complain(message: str) -> None:

@@ -1,54 +1,32 @@
 """The commands that make calls: a debate, `resume`, `followup` and `revisit`."""
 
-import gc
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from council_graph.arguments import Arguments
-from council_graph.catalog import load_catalog
-from council_graph.cli import FAILED, complain
+from council_graph.cli import FAILED, collector_paused, complain
 from council_graph.cli.flags import arguments_from, resume_command, text_or_stdin
 from council_graph.cli.output import check_destination, deliver, is_for_a_person
 from council_graph.cli.watch import Watch
 from council_graph.concurrency import run_blocking
-from council_graph.debate.planning import make_plan
-from council_graph.debate.request import Request, read_request
 from council_graph.debate.result import Result
 from council_graph.errors import CouncilRunError
 from council_graph.paths import store_home
-from council_graph.store.runs import Run, find_run
-
-
-def convene(flags: Namespace) -> int:
-    arguments = arguments_from(flags, flags.question)
-    settings = arguments.settings()
-    question = text_or_stdin(flags.question, settings.max_source_chars)
-    if not flags.persona_file:
-        # A mistake is reported now, not after a second of imports.
-        request = read_request(
-            {key: value for key, value in arguments.given.items() if key in Request.model_fields}
-        )
-        make_plan(question, request, load_catalog(), settings.defaults)
-    if flags.dry_run:
-        from council_graph.cli.dry_run import dry_run
-
-        return dry_run(question, arguments, flags)
-    return _hold(flags, arguments, None, lambda actions: actions.convene(question, arguments))
+from council_graph.store.runs import UNSAVED, Run, find_run
 
 
 def resume(flags: Namespace) -> int:
     run, arguments = find_run(store_home(), flags.run), arguments_from(flags)
     asked = run.manifest().open_followup
-    return _hold(flags, arguments, run, lambda actions: actions.resume(run.id, flags.skip, arguments), asked)
+    return hold(flags, arguments, run, lambda actions: actions.resume(run.id, flags.skip, arguments), asked)
 
 
 def followup(flags: Namespace) -> int:
     run, arguments = find_run(store_home(), flags.run), arguments_from(flags, flags.text)
     text = text_or_stdin(flags.text, arguments.settings().max_source_chars)
-    return _hold(
+    return hold(
         flags, arguments, run, lambda actions: actions.followup(run.id, text, flags.member, arguments), True
     )
 
@@ -56,10 +34,10 @@ def followup(flags: Namespace) -> int:
 def revisit(flags: Namespace) -> int:
     run, arguments = find_run(store_home(), flags.run), arguments_from(flags, flags.text)
     text = text_or_stdin(flags.text, arguments.settings().max_source_chars)
-    return _hold(flags, arguments, None, lambda actions: actions.revisit(run.id, text, arguments))
+    return hold(flags, arguments, None, lambda actions: actions.revisit(run.id, text, arguments))
 
 
-def _hold(
+def hold(
     flags: Namespace,
     arguments: Arguments,
     run: Run | None,
@@ -69,7 +47,7 @@ def _hold(
     check_destination(flags)
     watch = arguments.given["on_event"] = Watch(flags, run)
     try:
-        with _collector_paused():
+        with collector_paused():
             from council_graph import actions
         result = run_blocking(act(actions))
     except CouncilRunError as error:
@@ -85,7 +63,9 @@ def _hold(
         watch.close()
     _present(result, flags, watch, is_followup)
     if result.status == "failed":
-        complain(f"{result.error}\nNothing is lost. To go on: {resume_command(result.run_id, flags)}")
+        unsaved = [warning for warning in result.warnings if warning.startswith(UNSAVED)]
+        kept = unsaved[0] if unsaved else "Nothing is lost."
+        complain(f"{result.error}\n{kept} To go on: {resume_command(result.run_id, flags)}")
         return FAILED
     if result.verdict and not is_followup and not watch.hosted and is_for_a_person(flags) and not flags.quiet:
         _offer_followups(result, flags)
@@ -124,17 +104,6 @@ def _offer_followups(result: Result, flags: Namespace) -> None:
 
     def ask(text: str, member: str | None) -> None:
         run, arguments = Run(store_home(), result.run_id), arguments_from(flags)
-        _hold(flags, arguments, run, lambda actions: actions.followup(run.id, text, member, arguments), True)
+        hold(flags, arguments, run, lambda actions: actions.followup(run.id, text, member, arguments), True)
 
     ask_until_done(result, ask)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Importing LangGraph and a provider makes no garbage, and looking for some takes a fifth of the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

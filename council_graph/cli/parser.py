@@ -76,7 +76,7 @@ def _debate_parser(examine: bool) -> ArgumentParser:
         usage=f"{name} QUESTION [options]" + ("" if examine else "\n       council COMMAND …"),
         epilog=None if examine else f"{_MODES}\n\ncommands (each has --help):\n{commands}\n\n{_EXAMPLES}",
     )
-    parser.set_defaults(handler="debate:convene")
+    parser.set_defaults(handler="convene:convene")
     parser.add_argument(
         "question", nargs="?", metavar="QUESTION", help='what to debate; "-" reads standard input'
     )

@@ -39,8 +39,8 @@ def tokens_needed(debate: Debate, sitting: Sitting) -> int:
     material = sum(estimate_tokens(source.text) for source in debate.quotable)
     # A member reads its peers' latest turns and all of its own.
     latest = min(sum(said), (len(debate.seats) + len(debate.sittings)) * turn)
-    read = {"nothing": len(debate.sittings) * turn, "latest": latest, "everything": sum(said)}
-    shared = material + read[debate.step_of(sitting).sees]
+    read = {"nothing": len(debate.sittings) * turn, "latest": latest}
+    shared = material + read.get(debate.step_of(sitting).sees, sum(said))
     step = (1 if plan.lightweight else speakers) * shared + speakers * INSTRUCTION_TOKENS
     verdict = material + INSTRUCTION_TOKENS + sum(said) + speakers * turn
     written = speakers * turn + _VERDICT_IN_TURNS * turn

@@ -40,7 +40,8 @@ class Step(_Table):
     instruction: str
     # "all", "others" (those yet to speak in this round) or one member's id.
     speakers: str = "all"
-    sees: Literal["nothing", "latest", "everything"] = "latest"
+    # "findings" is the latest turns, and the findings of those before.
+    sees: Literal["nothing", "latest", "findings", "everything"] = "latest"
     reply: ReplyKind = "position"
     words: int = 150
     steel_man: str | None = None

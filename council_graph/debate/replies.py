@@ -186,6 +186,7 @@ class VerdictReply(Reply):
     confidence: Confidence
     would_overturn: Line
     next_steps: Annotated[list[Line], bound(3, 2, least=1)]
+    covered: Annotated[list[FindingId], bound(20, 2)] = []
 
 
 class MinorityReply(Reply):

@@ -184,6 +184,8 @@ class Verdict(BaseModel):
     sections: list[VerdictSection]
     evidence: list[Evidence]
     unverified: list[Evidence]
+    # The findings that the verdict's own sentences state.
+    covered_findings: list[str] = []
     cruxes: list[Position]
     against_majority: bool
     against_majority_reason: str | None

@@ -88,6 +88,7 @@ class Floor:
             *(reply.argument, reply.steel_man, reply.crux, reply.alternative, reply.proposal),
             *(reply.change_reason, *(reply.assumptions or []), *(finding.text for finding in findings)),
         ]
+        moved = self.changes_stance(reply) or reply.confidence != self.last_confidence
         return self._turn(
             status="ok",
             stance=reply.stance,
@@ -102,7 +103,7 @@ class Floor:
             changed_by=reply.changed_by
             if self.changes_stance(reply) and reply.changed_by in self.causes
             else None,
-            change_reason=reply.change_reason or None,
+            change_reason=(reply.change_reason or None) if moved else None,
             proposal=reply.proposal,
             assumptions=reply.assumptions or [],
             crux_met=reply.crux_met,
@@ -151,4 +152,11 @@ def _visible(debate: Debate, sitting: Sitting, reader: str) -> list[Turn]:
     turns = [
         turn for turn in debate.spoken() if turn.member != reader and turn.id not in sitting.turn_ids.values()
     ]
-    return turns if sees == "everything" else list({turn.member: turn for turn in turns}.values())
+    if sees == "everything":
+        return turns
+    latest = list({turn.member: turn for turn in turns}.values())
+    older = [turn for turn in turns if turn not in latest and turn.findings] if sees == "findings" else []
+    return [
+        *(turn.model_copy(update={"argument": "", "evidence": [], "crux": None}) for turn in older),
+        *latest,
+    ]

@@ -21,7 +21,7 @@ _CONVENE = re.compile(r"convene\s+(?:on|about)\s+", re.I)
 _FULL_REVIEW = re.compile(rf"full review(?:{_BREAK}|\s+(?:of|on)\s(?![^\n]*[?？]))", re.I)
 _DEBATE = re.compile(rf"(deep\s+)?debate(?:({_BREAK}|\s+(?:about|on)\s+)|\s+)", re.I)
 _DEBATE_AS_NOUN = re.compile(
-    r"(?:(?!what|which|who|how|why|whether|if)\w+\s+)?(?:is|are|was|were|has)\s.*[:?]", re.I
+    r"#?\d+\s*:|(?:(?!what|which|who|how|why|whether|if)\w+\s+)?(?:is|are|was|were|has)\s.*[:?]", re.I
 )
 _OPENS_A_TOPIC = re.compile(r"(?:whether|if|should|how|what|which|why|the|our|my|this)\b", re.I)
 _ASK_ALL = re.compile(rf"what do you all think (?:about|of)(?:{_BREAK}|\s+)", re.I)

@@ -6,7 +6,7 @@ from council_graph.debate import findings, tally
 from council_graph.debate.evidence import check_evidence, evidence_flags
 from council_graph.debate.record import Debate, Judgement, Ruling
 from council_graph.debate.replies import Form, Line, VerdictReply, keyed, several
-from council_graph.debate.result import OTHER, Concern, Position, Reason, Verdict, VerdictSection
+from council_graph.debate.result import OTHER, Concern, Evidence, Position, Reason, Verdict, VerdictSection
 from council_graph.debate.rules import citable
 
 MINORITY_CONFIDENCE = 4
@@ -22,7 +22,7 @@ def verdict_form(debate: Debate) -> Form[VerdictReply]:
     fields = {"reasons", "evidence", "insight", "summary", "confidence", "next_steps"}
     types: dict[str, Any] = {}
     if raised:
-        fields.add("rulings")
+        fields |= {"rulings"} if debate.plan.short else {"rulings", "covered"}
     if concerns := concerns_by_id(debate):
         types["concerns"] = keyed(*((concern_id, Line) for concern_id in concerns))
     if policy.sections:
@@ -80,7 +80,11 @@ def judge(debate: Debate, reply: VerdictReply) -> Judgement:
             for s in policy.sections
         ],
         evidence=evidence,
-        unverified=[item for item in evidence if item.check != "quoted"],
+        unverified=[
+            *(item for item in evidence if item.check != "quoted"),
+            *_misquoted(debate, reply, evidence),
+        ],
+        covered_findings=reply.covered or [],
         cruxes=tally.final_positions(debate),
         against_majority=against_majority,
         against_majority_reason=(reply.against_majority or None) if against_majority else None,
@@ -100,6 +104,14 @@ def minority(debate: Debate) -> list[str]:
     """The dissenters who file a minority report."""
     dissenters = debate.judgement.verdict.dissenters if debate.judgement else []
     return [position.member for position in dissenters if position.confidence <= MINORITY_CONFIDENCE]
+
+
+def _misquoted(debate: Debate, reply: VerdictReply, own: list[Evidence]) -> list[Evidence]:
+    """Quotes that are in no source, from the turns that the verdict's reasons cite."""
+    cited = {turn_id for reason in reply.reasons for turn_id in reason.turns}
+    items = (item for turn in debate.spoken() if turn.id in cited for item in turn.evidence)
+    listed = {item.quote for item in own}
+    return list({i.quote: i for i in items if i.check == "not_found" and i.quote not in listed}.values())
 
 
 def _dissenters(debate: Debate, reply: VerdictReply) -> list[Position]:

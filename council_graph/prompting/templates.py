@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache, partial
 
 from jinja2 import DictLoader, Environment, StrictUndefined
 
@@ -32,6 +32,9 @@ def environment() -> Environment:
     )
     jinja.filters.update(fence=_fence, quoted=_quoted, counts=_counts)
     jinja.globals.update(anonymous=_anonymous, checks=wording()["checks"])
+    # Compiled now, or every member of the first step would wait for it.
+    for name in ("steps/parts.md", "steps/turn.md", "moderator.md"):
+        jinja.get_template(name)
     return jinja
 
 
@@ -57,5 +60,10 @@ def _anonymous(debate: Debate, member_id: str) -> Callable[[str], str]:
     # A name of one letter cannot be told from an option's id.
     if len(seat.name) > 1 and (seat.name != seat.role or seat.persona):
         names.append(rf"(?-i:(?<![A-Za-z]){re.escape(seat.name)}(?![A-Za-z]))")
-    own_name = re.compile("|".join(names), re.I)
-    return lambda text: own_name.sub("[name withheld]", text).replace("\n", "\n  ")
+    return partial(_withhold, "|".join(names))
+
+
+@lru_cache(maxsize=2048)
+def _withhold(names: str, text: str) -> str:
+    """Cached, since every member of a step reads the same turns."""
+    return re.sub(names, "[name withheld]", text, flags=re.I).replace("\n", "\n  ")

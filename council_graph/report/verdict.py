@@ -17,7 +17,7 @@ FACTS_SHOWN = 240
 _FINDINGS_SHOWN = 3
 _SEVERITY_ORDER = ("critical", "major", "minor")
 # What keeps its place on the first screen when not everything fits, in that order.
-_ESSENTIAL, _FIRST, _SECOND, _THIRD, _FOURTH, _LAST = range(6)
+_ESSENTIAL, _FIRST, _SECOND, _THIRD, _FOURTH = range(5)
 
 
 @dataclass(frozen=True)
@@ -145,11 +145,14 @@ def _parts(result: Result, verdict: Verdict, say: Phrases) -> list[Part]:
     unverified = [evidence_text(item) for item in verdict.unverified]
     if flagged := flag_line([flag for flag in verdict.flags if flag != "quote_not_found"]):
         unverified.append(flagged)
+    findings_label = "Other findings" if verdict.covered_findings else "Findings that stand"
     overturn = [inline(verdict.would_overturn)] if verdict.would_overturn else []
     return [
         *_since_earlier(result, say),
         Part("What it turns on" if verdict.outcome == "no_side" else "Why", reasons, _FIRST),
-        Part("Evidence", [evidence_line(item) for item in verdict.evidence if item.check == "quoted"], _LAST),
+        Part(
+            "Evidence", [evidence_line(item) for item in verdict.evidence if item.check == "quoted"], _SECOND
+        ),
         Part("Core insight", [inline(verdict.insight)], _THIRD),
         Part("Your concerns", concerns, _THIRD),
         *(
@@ -157,7 +160,7 @@ def _parts(result: Result, verdict: Verdict, say: Phrases) -> list[Part]:
             for section in verdict.sections
             if not section.below
         ),
-        Part("Findings that stand", _standing_findings(result), _FOURTH),
+        Part(findings_label, _standing_findings(result), _FOURTH),
         Part("What would overturn this", overturn, _THIRD),
         Part("Next steps", [inline(step) for step in verdict.next_steps], _FIRST, numbered=True),
         Part("Dissent", _dissent(verdict, say), _ESSENTIAL),
@@ -199,6 +202,8 @@ def _tally(result: Result) -> str:
 
 def _standing_findings(result: Result) -> list[str]:
     standing = [finding for finding in by_weight(result.findings) if finding.status in ("upheld", "open")]
+    covered = result.verdict.covered_findings if result.verdict else []
+    standing = [finding for finding in standing if finding.id not in covered or finding.status == "open"]
     serious = [finding for finding in standing if finding.severity != "minor"]
     lines = [
         f"{inline(finding.text)} ({finding.severity}{', open' if finding.status == 'open' else ''})"

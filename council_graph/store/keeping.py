@@ -12,7 +12,7 @@ from council_graph.resources import Resources
 from council_graph.settings import Settings
 from council_graph.speakers.lineup import EVERYONE
 from council_graph.store.journal import append_record
-from council_graph.store.runs import Manifest, Run, cannot_write
+from council_graph.store.runs import UNSAVED, Manifest, Run, cannot_write
 
 _LIMITS = {"timeout", "concurrency", "token_budget", "max_source_chars"}
 
@@ -72,7 +72,7 @@ def keep(run: Run | None, result: Result, settings: Settings, write_error: str |
     except (OSError, CouncilInputError) as error:
         write_error = str(error)
     if run and write_error:
-        warnings.append(f"The run could not be fully saved in {run.home} ({write_error}). Keep this output.")
+        warnings.append(f"{UNSAVED} in {run.home} ({write_error}). Keep this output.")
     return _warned(with_journal_entry(run, result, settings), warnings)
 
 

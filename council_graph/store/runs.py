@@ -16,6 +16,7 @@ from council_graph.errors import CouncilInputError, describe
 from council_graph.paths import confined
 
 FORMAT_VERSION = 1
+UNSAVED = "The run could not be fully saved"
 _RUN_ID = re.compile(r"[0-9a-f]{8}")
 # Long enough to outlast another process's glance at the lock, such as `council list`.
 _LOCK_SECONDS = 0.3
