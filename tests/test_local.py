@@ -15,7 +15,7 @@ SMALL = ["Postgres or SQLite?", "--members", "skeptic,realist", "--json"]
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    hub = SimpleNamespace(refused=set(), asked=[], requests=[])
+    hub = SimpleNamespace(refused=set(), asked=[], requests=[], memory=16.5e9)
 
     def download(name, **patterns):
         hub.asked.append(name)
@@ -33,6 +33,7 @@ def hub(monkeypatch, tmp_path):
         )
 
     engine = SimpleNamespace(send_chat_completion_request=generate)
+    monkeypatch.setattr(local, "_memory_bytes", lambda: hub.memory)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     monkeypatch.setattr(mistralrs, "ChatCompletionRequest", dict)
     monkeypatch.setattr(mistralrs, "Runner", lambda *which, **settings: engine)
@@ -52,6 +53,12 @@ def test_a_default_that_cannot_be_downloaded_gives_way_to_the_fallback(council, 
     result = council(*SMALL, "--model", "local").json
     assert result["moderator_model"] == "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
     assert f"{local.DEFAULT_MODEL} could not be downloaded" in result["warnings"][0]
+
+
+def test_a_machine_with_little_memory_gets_the_smaller_model_and_downloads_no_other(council, hub):
+    hub.memory = 8e9
+    assert "needs 16 GB" in council(*SMALL, "--model", "local").json["warnings"][0]
+    assert hub.asked == [local.FALLBACK_MODEL]
 
 
 def test_a_named_model_that_cannot_be_downloaded_is_never_swapped(council, hub):

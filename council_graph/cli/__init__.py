@@ -84,6 +84,8 @@ def _exit(argv: Sequence[str], examine: bool) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    # At the default of 700, collections delay a large panel's requests, to free very little.
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not {"-v", "--verbose"} & set(argv):
         warnings.simplefilter("ignore")  # a library's advice is for its callers, not for our users

@@ -79,7 +79,7 @@ class Cited(Reply):
     quote: Note | None = None
 
 
-Citations = Annotated[list[Cited], bound(4, 1, least=1)]
+Citations = Annotated[list[Cited], bound(3, 1, least=1)]
 
 
 class Raised(Reply):

@@ -27,10 +27,9 @@ class Prompt:
 
     def request(self, *, spell_out_schema: bool = True, indent: int | None = None) -> str:
         """The rest. Under constrained decoding a list of fields does the schema's job in far fewer tokens."""
-        separators = (",", ": " if indent else ":")
         reply = render(
             "steps/reply.md",
-            schema=json.dumps(self.schema, ensure_ascii=False, separators=separators, indent=indent),
+            schema=json.dumps(self.schema, ensure_ascii=False, separators=(",", ":"), indent=indent),
             guide=None if spell_out_schema else _guide(self.schema),
             problems=self.problems,
             rejected=self.rejected,
@@ -43,7 +42,7 @@ class Prompt:
 
 def _guide(schema: Schema) -> list[tuple[str, str]]:
     guide: list[tuple[str, str]] = []
-    for name, field in schema["properties"].items():
+    for name, field in schema.get("properties", {}).items():
         # A lightweight reply nests each member's fields under its id.
         guide += [(name, field["description"])] if "description" in field else _guide(field)
-    return list(dict.fromkeys(guide))
+    return guide

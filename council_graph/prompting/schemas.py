@@ -12,7 +12,8 @@ from council_graph.prompting.templates import wording
 Schema = dict[str, Any]
 
 
-def schema_for(form: Form[Any], short: bool) -> Schema:
+def schema_for(form: Form[Any], short: bool, described: set[str]) -> Schema:
+    """A description that is already in `described` is left out, and any other is added to it."""
     general = _general_schema(form.model)
 
     def strict(node: Schema) -> Schema:
@@ -24,7 +25,9 @@ def schema_for(form: Form[Any], short: bool) -> Schema:
             fields = [
                 item for item in node["properties"].items() if not (short and "x-not-when-short" in item[1])
             ]
-            return object_of({name: _described(node["title"], name, strict(field)) for name, field in fields})
+            return object_of(
+                {name: _describe(node["title"], name, strict(field), described) for name, field in fields}
+            )
         schema: Schema = {
             key: node[key] for key in ("type", "enum", "minimum", "maximum", "minLength") if key in node
         }
@@ -51,10 +54,13 @@ def object_of(properties: Mapping[str, Schema]) -> Schema:
     }
 
 
-def _described(reply: str, name: str, schema: Schema) -> Schema:
+def _describe(reply: str, name: str, schema: Schema, described: set[str]) -> Schema:
     fields = wording()["fields"]
     description = None if reply == "Keyed" else fields.get(f"{reply}.{name}", fields.get(name))
-    return {"description": description, **schema} if description else schema
+    if description is None or description in described:
+        return schema
+    described.add(description)
+    return {"description": description, **schema}
 
 
 @lru_cache(maxsize=256)

@@ -41,7 +41,8 @@ class Phrases:
         seat = self.seat(member_id)
         if seat is None:
             return inline(member_id.capitalize())
-        return inline(seat.role.removeprefix("The ") if seat.role.startswith("The ") else seat.name)
+        alone_in_role = sum(other.role == seat.role for other in self.members) == 1
+        return inline((seat.role if seat.fictional and alone_in_role else seat.name).removeprefix("The "))
 
     def in_full(self, member_id: str) -> str:
         return inline(self.plain_name(member_id))
@@ -55,7 +56,7 @@ class Phrases:
 
     def stance(self, stance: str, alternative: str | None = None) -> str:
         if stance == OTHER:
-            return f"OTHER ({inline(alternative or 'none of the options')})"
+            return f"OTHER ({inline(alternative or 'a course outside the options')})"
         label = next((option.label for option in self.options if option.id == stance), None)
         # APPROVE, MODIFY and REJECT say what they mean; a letter does not.
         return f"{inline(stance)} ({inline(label)})" if label and len(stance) == 1 else inline(stance)

@@ -189,7 +189,8 @@ def _words(markdown: str) -> int:
 def _tally(result: Result) -> str:
     tally, say = result.tally, Phrases.of(result)
     latest = "final" if result.verdict else "latest"
-    counted = f"blind {votes(tally.blind)} → {latest} " if shows_blind_tally(result) else ""
+    first = "opening" if result.lightweight else "blind"
+    counted = f"{first} {votes(tally.blind)} → {latest} " if shows_blind_tally(result) else ""
     silent = f"; no response: {', '.join(map(say.who, tally.no_response))}" if tally.no_response else ""
     voted = {*tally.blind, *tally.final} - {result.verdict and result.verdict.recommendation}
     key = "; ".join(
@@ -223,7 +224,8 @@ def _dissent(verdict: Verdict, say: Phrases) -> list[str]:
         return say.stance(held.stance, held.alternative) if held.alternative else inline(held.stance)
 
     lines = [
-        f"{say.who(held.member)} holds {stance(held)} at {held.confidence}/10. Crux: {inline(held.crux)}"
+        f"{say.who(held.member)} holds {stance(held)} at {held.confidence}/10. "
+        f"The crux that would move it: {inline(held.crux)}"
         for held in verdict.dissenters
     ]
     return lines or (["None."] if verdict.recommendation else [])

@@ -49,7 +49,9 @@ class Answers(Generic[R]):
 
 
 def prompt_for(ask: Ask[Any], keys: Sequence[str], debate: Debate) -> Prompt:
-    schemas = {key: schema_for(ask.forms[key], debate.plan.short) for key in keys}
+    # Each field is described once, however many members reply with it.
+    described: set[str] = set()
+    schemas = {key: schema_for(ask.forms[key], debate.plan.short, described) for key in keys}
     schema = object_of(schemas) if ask.nested else schemas[keys[0]]
     return Prompt(debate.plan.question, debate.documents, ask.task(keys), schema)
 

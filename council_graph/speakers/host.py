@@ -112,7 +112,7 @@ class HostSpeaker(Speaker):
         files = None
         if sum(len(source.text) for source in prompt.sources) > _INLINE_CHARACTERS:
             files = await in_thread(lambda: self.mailbox.post_sources(prompt.sources))
-        text = f"{prompt.material(files)}\n\n{prompt.request(indent=1)}"
+        text = f"{prompt.material(files)}\n\n{prompt.request(indent=0)}"
         error = " ".join(prompt.problems) or None
         return Speech(
             await self.mailbox.ask(cue, "model", error, "steps/host.md", prompt.schema, prompt=text)

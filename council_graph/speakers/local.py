@@ -1,9 +1,11 @@
 """The embedded model: weights from Hugging Face, run in process under constrained decoding."""
 
 import json
+import math
 import os
 import sys
 import threading
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from council_graph.speakers.base import Cue, Fault, Speaker, Speech
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 FALLBACK_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# Loading the default peaks at about 12.5 GB, and a 16 GB machine reports a little under 16.
+_DEFAULT_MODEL_BYTES = 15e9
 _MOST_TOKENS = 2500
 # Four bits a weight would ruin a tiny model, and it is quick enough with eight.
 _TINY_BYTES = 1_000_000_000
@@ -102,15 +106,19 @@ class LocalSpeaker(Speaker):
         if self._wanted:
             folder = Path(self._wanted).expanduser()
             return folder if folder.is_dir() else _download(self._wanted)
-        try:
-            return _download(DEFAULT_MODEL)
-        except CouncilInputError:
-            self._warnings.append(
-                f"{DEFAULT_MODEL} could not be downloaded, so {FALLBACK_MODEL} is used instead."
-            )
-            _tell(self._warnings[0])
-            self._name(FALLBACK_MODEL)
-            return _download(FALLBACK_MODEL)
+        problem = "needs 16 GB of memory"
+        if _memory_bytes() >= _DEFAULT_MODEL_BYTES:
+            with suppress(CouncilInputError):
+                return _download(DEFAULT_MODEL)
+            problem = "could not be downloaded"
+        self._warnings = [f"{DEFAULT_MODEL} {problem}, so {FALLBACK_MODEL} is used instead."]
+        _tell(self._warnings[0])
+        self._name(FALLBACK_MODEL)
+        return _download(FALLBACK_MODEL)
+
+
+def _memory_bytes() -> float:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
 
 
 def _download(hub_id: str) -> Path:
