@@ -40,6 +40,7 @@ PASSING = {
     "500": error(500, "oops"),
     "502 page": Reply(502, b"<html><h1>Bad Gateway</h1></html>", {"Content-Type": "text/html"}),
     "503": error(503, "The model was not found on this replica yet"),
+    "503 busy": error(503, "Server busy: too many tokens in flight"),
     "dropped": False,
     "cut body": Reply(200, b'{"id": "x", "choi', {"Content-Length": 500}),
     "cut JSON": Reply(200, b'{"id": "x", "choi'),
@@ -177,6 +178,36 @@ def test_a_prompt_that_the_server_silently_cut_is_reported(debate, endpoint, wor
     result = debate("-f", "plan.txt", "--json").json
     assert result["status"] == status
     assert ("truncated the prompt" in json.dumps(result["warnings"])) == (status == "partial")
+
+
+def test_a_chinese_source_is_not_taken_for_a_cut_prompt():
+    sources = [{"name": "plan", "text": "我们的数据库每月增长百分之十。" * 1000}]
+    result = convene("迁移吗?", mode="vote", model=ScriptedModel(), sources=sources)
+    assert (result.status, result.warnings) == ("complete", [])
+
+
+def refusing_the_sentinel(received):
+    return error(400, "Invalid prompt") if "You are The Sentinel" in received.prompt else None
+
+
+def test_a_request_refused_for_one_member_costs_only_that_turn(debate, endpoint):
+    endpoint.intercept = refusing_the_sentinel
+    result = debate("--json").json
+    assert (result["status"], result["tally"]["no_response"]) == ("partial", ["sentinel"])
+    assert "Invalid prompt" in result["warnings"][0]
+
+
+def test_so_it_does_when_that_member_is_the_first_to_speak_after_a_resume(debate, council, endpoint):
+    endpoint.intercept = lambda received: refusing_the_sentinel(received) and error(402, "no credit")
+    assert debate().status == 1
+    endpoint.intercept = refusing_the_sentinel
+    assert council("resume", "last", *endpoint.flags, "--json").json["status"] == "partial"
+
+
+def test_a_refusal_from_a_model_that_has_never_answered_stops_the_run(debate, endpoint):
+    endpoint.intercept = refusing_the_sentinel
+    ran = debate("--member-model", "sentinel=odd")
+    assert ran.status == 1 and "Invalid prompt" in ran.err
 
 
 def silencing(*members, round_number=None):

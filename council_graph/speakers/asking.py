@@ -18,6 +18,7 @@ from council_graph.prompting.prompt import Prompt
 from council_graph.prompting.schemas import object_of, schema_for
 from council_graph.prompting.templates import wording
 from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+from council_graph.speakers.faults import Rejected
 from council_graph.speakers.reading import Unreadable, find_object
 from council_graph.speakers.retry import Deadline, persist
 
@@ -78,7 +79,10 @@ async def consult(
             if speech.ending == "refused":
                 raise Fault(f"the model refused: {speech.text[:200] or 'no reason was given'}", "turn")
         except Fault as fault:
-            answers.fatal = str(fault) if fault.kind == "fatal" else None
+            # A model that has answered in this debate objects to this one prompt, not to our requests.
+            answered = any(made.model == speaker.label for made in (*debate.calls, *answers.calls))
+            if fault.kind == "fatal" and not (answered and isinstance(fault, Rejected)):
+                answers.fatal = str(fault)
             answers.errors |= dict.fromkeys(problems, str(fault))
             break
         problems, rejected = _take(answers, ask, prompt, speech, list(problems)), speech.text
@@ -111,14 +115,14 @@ def _take(
 
 
 def _account(answers: Answers[R], speaker: Speaker, prompt: Prompt, speech: Speech) -> None:
-    sent, counted = estimate_tokens(prompt.text(spell_out_schema=not speaker.small)), speech.input_tokens
+    sent, counted = prompt.text(spell_out_schema=not speaker.small), speech.input_tokens
     answers.calls.append(
         Call(
             model=speaker.label,
             input_tokens=counted,
             output_tokens=speech.output_tokens,
             cached_tokens=speech.cached_tokens,
-            estimated_input=sent,
+            estimated_input=estimate_tokens(sent),
             estimated_output=estimate_tokens(speech.text),
         )
     )
@@ -131,7 +135,9 @@ def _account(answers: Answers[R], speaker: Speaker, prompt: Prompt, speech: Spee
         answers.notices.append(Notice(text=text, gap=True))
 
 
-def _was_cut(sent: int, counted: int) -> bool:
+def _was_cut(sent: str, counted: int) -> bool:
     """Our count is rough, so it takes a wide gap, or a smaller one that ends at a usual context size."""
+    # By characters: a count of bytes would overstate Chinese, which takes three for each.
+    least = len(" ".join(sent.split())) // 4
     at_a_limit = any(abs(counted - 2**power) <= 4 for power in range(10, 18))
-    return sent > max(2 * counted, counted + 4000) or (at_a_limit and sent > 1.2 * counted)
+    return least > max(2 * counted, counted + 4000) or (at_a_limit and least > 1.2 * counted)

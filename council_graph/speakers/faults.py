@@ -27,6 +27,8 @@ _FILTERED = re.compile(r"content[ _](filter|policy|management)|was flagged|usage
 _ABOUT_FORMAT = re.compile(
     r"response_format|json_schema|output_config|structured.output|grammar|requested parameters", re.I
 )
+# A busy server's "too many tokens" is about its load, not about our prompt.
+_BUSY = (429, 503, 529)
 _KEY_VARIABLE = re.compile(r"_(KEY|TOKEN)$")
 _SHORTEST_KEY = 6
 _LONGEST_REASON = 400
@@ -69,7 +71,7 @@ def diagnose(
     kinds = " ".join(type(cause).__name__ for cause in _causes(error))
     if (
         isinstance(error, ContextOverflowError)
-        or (status != 429 and _OVERFLOW.search(everything))
+        or (status not in _BUSY and _OVERFLOW.search(everything))
         or status == 413
     ):
         fix = "Give fewer sources, add --short, or use a model with a larger context."
