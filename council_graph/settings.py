@@ -49,8 +49,8 @@ class Settings(BaseModel):
     # The models that the user named beside the key and beside the address, whose providers those are for.
     key_model: Any = None
     url_model: Any = None
-    # A key that was given with an address is for a gateway, and never for a provider's own address.
-    key_has_url: bool = False
+    # The address that the key was given with. Such a key goes nowhere else.
+    key_url: str | None = Field(default=None, repr=False)
     timeout: float = Field(default=DEFAULT_TIMEOUT, gt=0, allow_inf_nan=False)
     concurrency: int | None = Field(default=None, ge=1)
     token_budget: int | None = Field(default=None, ge=1)
@@ -83,7 +83,7 @@ def load_settings(given: Mapping[str, Any], remembered: Mapping[str, Any] | None
     )
     if "base_url" in merged and not _served_model([with_key]):
         merged["key_model"] = merged["url_model"]
-    merged["key_has_url"] = "base_url" in with_key
+    merged["key_url"] = with_key.get("base_url")
     return validate("Bad setting", Settings, merged)
 
 

@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 import reliability_support
 from endpoint import Endpoint
+from langchain_openai import ChatOpenAI
 from reliability_support import QUESTION, SMALL, always, error, run_folder
+from scripted import ScriptedModel
 
-from council_graph import CouncilInputError, build_graph
+from council_graph import CouncilInputError, CouncilRunError, build_graph, convene
 from council_graph.paths import user_config_dir
 
 homes = reliability_support.homes  # used by every test here
@@ -57,6 +59,51 @@ def test_a_key_that_the_server_echoes_is_never_stored_or_printed(
     assert "Bad: Bearer [key]" in runs[0].err and runs[2].status == 0
     assert not any(KEY in ran.out + ran.err for ran in runs)
     assert not any(KEY.encode() in data for data in everything_in(workspace).values())
+
+
+@pytest.mark.parametrize("raised", [True, False])
+def test_a_key_in_a_search_functions_error_is_not_kept(workspace, monkeypatch, raised):
+    monkeypatch.setenv("SERP_API_KEY", KEY)
+
+    def search(query):
+        if raised:
+            raise RuntimeError(f"401 for ?api_key={KEY}")
+        return {"error": f"401 for ?api_key={KEY}"}
+
+    result = convene(QUESTION, mode="vote", model=ScriptedModel(), research=True, search=search, store=True)
+    assert "api_key=[key]" in result.warnings[0]
+    assert not any(KEY.encode() in data for data in everything_in(workspace).values())
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: model,
+        lambda model: model.with_config(tags=["mine"]),
+        lambda model: model.with_retry(stop_after_attempt=1),
+    ],
+)
+def test_a_bound_chat_model_is_still_a_chat_model(endpoint, workspace, wrap):
+    endpoint.intercept = always(error(401, f"Incorrect API key: {KEY}"), "verdict")
+    model = ChatOpenAI(model="gpt-4o", api_key=KEY, base_url=endpoint.url, max_retries=0)
+    with pytest.raises(CouncilRunError, match=r"openai:gpt-4o .*key: \[key\]"):
+        convene(QUESTION, mode="vote", model=wrap(model.bind(temperature=0.25)), store=True)
+    assert {(r.body["temperature"], "response_format" in r.body) for r in endpoint.requests} == {(0.25, True)}
+    assert not any(KEY.encode() in data for data in everything_in(workspace).values())
+
+
+def test_a_key_set_beside_an_address_goes_only_there(council, endpoint, monkeypatch):
+    for name, value in {"MODEL": "mine", "API_KEY": KEY, "BASE_URL": endpoint.url}.items():
+        monkeypatch.setenv(f"COUNCIL_{name}", value)
+    with Endpoint(intercept=always(error(401, "Who are you?"))) as other:
+        assert "only to COUNCIL_BASE_URL" in council(QUESTION, *SMALL, "--base-url", other.url).err
+        assert keys_sent(other) == {("v1", "none")}
+        assert council(QUESTION, *SMALL, "--base-url", endpoint.url.replace("/v1", "/v2")).status == 0
+        assert keys_sent(endpoint) == {("v2", KEY)}
+
+        monkeypatch.delenv("COUNCIL_BASE_URL")
+        council(QUESTION, *SMALL, "--base-url", other.url)
+        assert ("v1", KEY) in keys_sent(other)
 
 
 def test_neither_an_address_nor_its_password_is_stored(council, endpoint, workspace):

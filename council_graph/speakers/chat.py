@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.base import RunnableBindingBase
 
 from council_graph.concurrency import in_thread
 from council_graph.prompting.prompt import Prompt
@@ -23,7 +24,7 @@ class ChatSpeaker(Speaker):
     address: str | None = None
     secret: str | None = None
 
-    def __init__(self, model: Callable[[], Awaitable[BaseChatModel]], label: str, identity: str) -> None:
+    def __init__(self, model: Callable[[], Awaitable[Runnable[Any, Any]]], label: str, identity: str) -> None:
         self._model = model
         self._sends_format = True
         self._has_answered = False
@@ -31,11 +32,16 @@ class ChatSpeaker(Speaker):
         self.identity = identity
 
     @classmethod
-    def of(cls, model: BaseChatModel) -> "ChatSpeaker":
-        async def given() -> BaseChatModel:
-            return model
+    def of(cls, bound: Runnable[Any, Any]) -> "ChatSpeaker | None":
+        """For a chat model, bare or under `bind`, `with_config` or `with_retry`; None for anything else."""
 
-        params = model._get_ls_params()
+        async def given() -> Runnable[Any, Any]:
+            return bound
+
+        model, arguments = _unbound(bound)
+        if not isinstance(model, BaseChatModel):
+            return None
+        params = model._get_ls_params(**arguments)
         name = params.get("ls_model_name")
         label = f"{params.get('ls_provider')}:{name}" if name else type(model).__name__
         speaker = cls(given, label, f"{label} {getattr(model, 'openai_api_base', None)}")
@@ -59,16 +65,17 @@ class ChatSpeaker(Speaker):
             return speech
 
     async def _call(self, prompt: Prompt, cue: Cue, arguments: dict[str, Any]) -> Speech:
-        model = await self._model()
+        bound = await self._model()
+        model, _ = _unbound(bound)
         messages = [_message(prompt, model)]
         if speaks_openai := hasattr(model, "openai_api_base"):
             # A parent's token stream would switch streaming on, and many servers then report no usage.
             arguments = {**arguments, "stream": False}
         try:
             if type(model)._agenerate is BaseChatModel._agenerate:
-                reply = await in_thread(lambda: model.invoke(messages, traced(cue), **arguments))
+                reply = await in_thread(lambda: bound.invoke(messages, traced(cue), **arguments))
             else:
-                reply = await model.ainvoke(messages, traced(cue), **arguments)
+                reply = await bound.ainvoke(messages, traced(cue), **arguments)
         except Exception as error:
             if ending := _ENDINGS_RAISED.get(type(error).__name__):
                 usage = getattr(getattr(error, "completion", None), "usage", None)
@@ -90,6 +97,14 @@ _ENDINGS_RAISED: dict[str, Literal["cut", "refused"]] = {
     "LengthFinishReasonError": "cut",
     "ContentFilterFinishReasonError": "refused",
 }
+
+
+def _unbound(model: Any) -> tuple[Any, dict[str, Any]]:
+    """What lies under any bindings, and the arguments that they add."""
+    arguments: dict[str, Any] = {}
+    while isinstance(model, RunnableBindingBase):
+        model, arguments = model.bound, {**model.kwargs, **arguments}
+    return model, arguments
 
 
 def traced(cue: Cue) -> RunnableConfig:

@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass
 from functools import cache
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
 from council_graph.debate.members import MODERATOR, slug
@@ -16,7 +15,7 @@ from council_graph.speakers.base import Speaker
 from council_graph.speakers.chat import ChatSpeaker
 from council_graph.speakers.command import CommandSpeaker
 from council_graph.speakers.host import HostSpeaker
-from council_graph.speakers.providers import PROVIDERS, has_own_address, provider_speaker
+from council_graph.speakers.providers import PROVIDERS, has_own_address, provider_speaker, same_origin
 from council_graph.speakers.runnable import RunnableSpeaker
 
 DEFAULT_MODEL = "openai:gpt-5.6-luna"
@@ -86,16 +85,18 @@ def choose_lineup(settings: Settings) -> Lineup:
                 )
             kind, rest = url_owner or "openai", spec
         url = settings.base_url if kind == url_owner else None
-        gets_key = kind == key_owner and (url or not settings.key_has_url)
-        return provider_speaker(kind, rest, url, settings.api_key if gets_key else None)
+        elsewhere = settings.key_url is not None and not same_origin(url, settings.key_url)
+        key = settings.api_key if kind == key_owner and not elsewhere else None
+        chat = provider_speaker(kind, rest, url, key)
+        if url and elsewhere and not chat.secret:
+            chat.key_hint = "COUNCIL_API_KEY goes only to COUNCIL_BASE_URL. Set both for this server."
+        return chat
 
     def speaker(model: object) -> Speaker:
         if isinstance(model, str):
             return named(model.strip())
-        if isinstance(model, BaseChatModel):
-            return ChatSpeaker.of(model)
         if isinstance(model, Runnable):
-            return RunnableSpeaker(model)
+            return ChatSpeaker.of(model) or RunnableSpeaker(model)
         raise CouncilInputError(f"A model is a name, a chat model or a Runnable, not {type(model).__name__}.")
 
     speakers = {EVERYONE: local.LocalSpeaker(None, chosen_for_user=True) if main is None else speaker(main)}

@@ -111,6 +111,13 @@ def _usual_url(name: str) -> str:
     return url or PROVIDERS[name].url
 
 
+def same_origin(url: str | None, other: str) -> bool:
+    try:
+        return url is not None and _origin(url) == _origin(other)
+    except CouncilInputError:
+        return False
+
+
 def _origin(url: str) -> str:
     try:
         parts = urlsplit(url)

@@ -18,7 +18,7 @@ from council_graph.errors import CouncilInputError, describe
 from council_graph.prompting.schemas import object_of
 from council_graph.speakers.asking import MOST_CALLS
 from council_graph.speakers.base import Cue, Fault
-from council_graph.speakers.faults import diagnose
+from council_graph.speakers.faults import diagnose, quotable
 from council_graph.speakers.host import HostSpeaker
 from council_graph.speakers.reading import Unreadable, find_object
 from council_graph.speakers.retry import Deadline, persist
@@ -26,7 +26,6 @@ from council_graph.speakers.retry import Deadline, persist
 RESULTS_PER_QUERY = 5
 LONGEST_QUERY = 400
 _SEARCH_SECONDS = 60
-_LONGEST_REASON = 300
 
 _TEXT = {"type": "string"}
 _PAGE = object_of(
@@ -104,7 +103,7 @@ def _persistent(fetch: Callable[[str], Awaitable[Any]], timeout: float) -> Searc
             lambda: fetch(query), Deadline(min(timeout, _SEARCH_SECONDS)), lambda note: None
         )
         if isinstance(found, dict) and found.get("error") and not found.get("results"):
-            raise Fault(str(found["error"])[:_LONGEST_REASON], "turn")
+            raise Fault(quotable(str(found["error"])), "turn")
         if not isinstance(found, dict):
             found = {"results": [found] if isinstance(found, str) else found or []}
         try:
@@ -120,7 +119,7 @@ async def _call(function: Callable[[str], Any], query: str) -> Any:
         found = await in_thread(lambda: function(query))
         return await found if inspect.isawaitable(found) else found
     except Exception as error:
-        raise Fault(f"{type(error).__name__}: {error}"[:_LONGEST_REASON], "turn") from error
+        raise Fault(quotable(f"{type(error).__name__}: {error}"), "turn") from error
 
 
 def _tavily(query: str, key: str, url: str | None) -> Any:
@@ -134,7 +133,7 @@ def _tavily(query: str, key: str, url: str | None) -> Any:
                 query, max_results=RESULTS_PER_QUERY, include_published_date=True, timeout=_SEARCH_SECONDS
             )
     except Exception as error:  # its errors share no base class
-        reason = str(error).replace(key, "[key]")[:_LONGEST_REASON] or "no reason was given"
+        reason = quotable(str(error), key) or "no reason was given"
         if isinstance(error, errors.InvalidAPIKeyError):
             raise Fault(f"Tavily rejected TAVILY_API_KEY ({reason})", "turn") from None
         if isinstance(error, errors.ForbiddenError | errors.BadRequestError):
