@@ -47,6 +47,11 @@ class TestRule7NoFindingIsLost:
         report = result.to_markdown()
         assert all(text in report for text in ("It is free", *(finding.text for finding in result.findings)))
 
+    @pytest.mark.parametrize(("reason", "severity"), [(None, "critical"), ("The data is a copy", "minor")])
+    def test_a_merger_lowers_a_grade_only_with_a_reason(self, reason, severity):
+        result, _ = self.ruled(ruling("F1", "merged", reason, into="F4"))
+        assert result.findings[3].severity == severity
+
     @pytest.mark.parametrize(
         "rulings",
         [

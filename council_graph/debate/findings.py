@@ -34,7 +34,9 @@ def apply_rulings(findings: list[Finding], rulings: Sequence[Ruling]) -> list[Fi
             finding.merged_into = _merge_target(finding.id, ruled)
             if finding.merged_into is None:
                 continue
-            _absorb(by_id[finding.merged_into], finding.raised_by, by_id[finding.merged_into].severity)
+            kept = by_id[finding.merged_into]
+            # A merger lowers a grade only when the moderator says why.
+            _absorb(kept, finding.raised_by, kept.severity if ruling.reason else finding.severity)
         finding.status, finding.reason = ruling.status, ruling.reason
     return findings
 

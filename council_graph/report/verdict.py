@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from unicodedata import east_asian_width
 
+from council_graph.debate.findings import SEVERITIES
 from council_graph.debate.result import Finding, Position, Result, Verdict
 from council_graph.report.phrases import Phrases, evidence_line, evidence_text, flag_line, votes
 from council_graph.report.text import blocks, bullets, inline
@@ -15,7 +16,6 @@ OVERFLOW = "More from the moderator"
 MOST_WORDS = 450
 FACTS_SHOWN = 240
 _FINDINGS_SHOWN = 3
-_SEVERITY_ORDER = ("critical", "major", "minor")
 # What keeps its place on the first screen when not everything fits, in that order.
 _ESSENTIAL, _FIRST, _SECOND, _THIRD, _FOURTH = range(5)
 
@@ -110,7 +110,7 @@ def by_weight(findings: list[Finding]) -> list[Finding]:
         dismissed = finding.status in ("refuted", "merged")
         return (
             dismissed,
-            _SEVERITY_ORDER.index(finding.severity),
+            SEVERITIES.index(finding.severity),
             finding.status == "open",
             -len(finding.raised_by),
         )
