@@ -12,7 +12,7 @@ from debating import MODES, MOVED, QUESTION, debate, hosted, pages_for, saying, 
 from scripted import ScriptedModel
 from strict_schema import assert_strict
 
-from council_graph import followup, revisit
+from council_graph import convene, followup, revisit
 from council_graph.catalog import load_catalog
 from council_graph.prompting.templates import environment
 
@@ -144,3 +144,25 @@ def test_a_members_words_cannot_pose_as_another_turn_or_as_a_template():
     _, model = debate(saying({"devil": {"argument": forged}}), mode="duel")
     (call,) = model.asked("rebuttal", "strategist")
     assert len(call.peers) == 1 and "{{ 6 * 7 }}" in call.prompt
+
+
+def test_a_role_is_withheld_only_where_a_speaker_claims_it():
+    said = "As the Customer, I object. Accounts such as the customer in Ohio churn. As a customer I would."
+    model = ScriptedModel(lambda call: {"argument": said} if call.member == "customer" else None)
+    convene(QUESTION, members="customer,skeptic", model=model)
+    shown = "[name withheld], I object. Accounts such as the customer in Ohio churn. [name withheld] I would."
+    assert shown in model.asked("moderate")[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("quote", "shown"),
+    [
+        ("Legal has not signed\nthe contract", "Legal has not signed\n  the contract"),
+        ("Legal is speaking here now", "[name withheld] is speaking here now"),
+    ],
+)
+def test_a_checked_quote_keeps_a_speakers_name(quote, shown):
+    model = ScriptedModel(lambda call: {"evidence": [{"claim": "No.", "source": "question", "quote": quote}]})
+    question = "Legal has not signed the contract. Ship?"
+    convene(question, mode="roundtable", personas=[{"name": "Legal"}], model=model)
+    assert f'"{shown}"' in model.asked("moderate")[0].prompt

@@ -56,7 +56,8 @@ def _counts(tally: dict[str, int]) -> str:
 def _anonymous(debate: Debate, member_id: str) -> Callable[[str], str]:
     """Hides a speaker who names itself, and indents its lines so that none can pose as another turn."""
     seat = debate.seat(member_id)
-    names = [rf"\bas (?:the|a|an) {re.escape(seat.role.removeprefix('The '))}\b"]
+    # Only where a sentence starts: "such as the customer in Ohio" names no speaker.
+    names = [rf"(?:^|(?<=[.!?]\s))as (?:the|a|an) {re.escape(seat.role.removeprefix('The '))}\b"]
     # A name of one letter cannot be told from an option's id.
     if len(seat.name) > 1 and (seat.name != seat.role or seat.persona):
         names.append(rf"(?-i:(?<![A-Za-z]){re.escape(seat.name)}(?![A-Za-z]))")
@@ -66,4 +67,4 @@ def _anonymous(debate: Debate, member_id: str) -> Callable[[str], str]:
 @lru_cache(maxsize=2048)
 def _withhold(names: str, text: str) -> str:
     """Cached, since every member of a step reads the same turns."""
-    return re.sub(names, "[name withheld]", text, flags=re.I).replace("\n", "\n  ")
+    return re.sub(names, "[name withheld]", text, flags=re.I | re.M).replace("\n", "\n  ")
