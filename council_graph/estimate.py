@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from council_graph.debate.agenda import COMPOSED_BY_DEFAULT, categories
+from council_graph.debate.agenda import panel_sizes
 from council_graph.debate.budget import INSTRUCTION_TOKENS, SHORT_SHARE, TURN_TOKENS, estimate_tokens
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.modes import Step
@@ -38,7 +38,7 @@ class Estimate(BaseModel):
 
 def estimate(debate: Debate) -> Estimate:
     plan = debate.plan
-    fewest, most = _panel_sizes(plan)
+    fewest, most = panel_sizes(plan)
     low, high = (
         _calls(debate, fewest, 1, minority=False),
         _calls(debate, most, plan.max_rounds, minority=True),
@@ -62,13 +62,6 @@ def estimate(debate: Debate) -> Estimate:
         ),
         cost_usd=None if cheapest is None or dearest is None else {"least": cheapest, "most": dearest},
     )
-
-
-def _panel_sizes(plan: Plan) -> tuple[int, int]:
-    if plan.named or plan.agents or plan.mode.panel.rule != "routed":
-        return (size := len(plan.members) if plan.named else plan.agents or COMPOSED_BY_DEFAULT), size
-    sizes = [len(plan.mode.panel.routes[category]) for category in categories(plan)]
-    return min(sizes), max(sizes)
 
 
 def _calls(debate: Debate, size: int, repeats: int, minority: bool) -> list[tuple[str, int, int]]:

@@ -150,6 +150,16 @@ def test_no_budget_is_overspent(mode, source):
     assert {"partial", "complete"} <= outcomes
 
 
+@pytest.mark.parametrize("lightweight", [False, True])
+@pytest.mark.parametrize("budget", [30_000, 45_000, 60_000])
+def test_research_leaves_enough_of_the_budget_for_a_verdict(budget, lightweight):
+    pages = [{"title": f"Page {n}", "content": f"Page {n} says this. " * 100} for n in range(40)]
+    research = {"research": True, "search": lambda query: pages, "lightweight": lightweight}
+    result = convene(QUESTION, model=ScriptedModel(), token_budget=budget, **research)
+    assert result.verdict and used(result) <= budget and 0 < len(result.sources) < len(pages)
+    assert any("search results" in warning and "--token-budget" in warning for warning in result.warnings)
+
+
 def test_a_budget_too_small_to_read_the_sources_is_refused_before_any_call():
     model = ScriptedModel()
     with pytest.raises(CouncilInputError, match="--token-budget"):

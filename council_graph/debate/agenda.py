@@ -36,6 +36,14 @@ def categories(plan: Plan) -> list[str]:
     return [route for route in panel.routes if panel.on_request.get(route, "") in plan.question.casefold()]
 
 
+def panel_sizes(plan: Plan) -> tuple[int, int]:
+    """The fewest and the most members who may sit, before the question is framed."""
+    if plan.named or plan.agents or plan.mode.panel.rule != "routed":
+        return (size := len(plan.members) if plan.named else plan.agents or COMPOSED_BY_DEFAULT), size
+    sizes = [len(plan.mode.panel.routes[category]) for category in categories(plan)]
+    return min(sizes), max(sizes)
+
+
 def mapping_form(plan: Plan) -> Form[MapReply]:
     fields = {"domain", "neutral_question", "concerns"}
     types: dict[str, Any] = {}

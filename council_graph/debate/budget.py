@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from council_graph.debate.agenda import panel_sizes
 from council_graph.debate.record import Call, Debate, Sitting
 from council_graph.debate.result import Usage
 
@@ -10,6 +11,8 @@ INSTRUCTION_TOKENS = 1300
 TURN_TOKENS = 480
 SHORT_SHARE = 0.35
 _VERDICT_IN_TURNS = 2
+# After the searches: the brief, the framing and the verdict.
+_MODERATOR_CALLS = 3
 _MARGIN = 1.1
 _SHOWN = {"steel_man", "argument", "evidence", "findings", "assumptions", "proposal", "crux", "change_reason"}
 
@@ -29,9 +32,7 @@ def tokens_needed(debate: Debate, sitting: Sitting) -> int:
         return 0
     plan, calls = debate.plan, debate.calls
     share = SHORT_SHARE if plan.short else 1
-    # Sizes are in our own count. These turn them into the provider's, with its hidden reasoning.
-    rate_in = sum(map(_input, calls)) / max(sum(call.estimated_input for call in calls), 1)
-    rate_out = sum(map(_output, calls)) / max(sum(call.estimated_output for call in calls), 1)
+    rate_in, rate_out = _rates(calls)
 
     said = [estimate_tokens(turn.model_dump_json(include=_SHOWN)) for turn in debate.spoken()]
     turn = max(said, default=TURN_TOKENS * share)
@@ -47,6 +48,19 @@ def tokens_needed(debate: Debate, sitting: Sitting) -> int:
     return round(spent(calls) + _MARGIN * ((step + verdict) * rate_in + written * rate_out))
 
 
+def room_for_pages(debate: Debate, budget: int) -> float:
+    """The tokens of web pages that leave enough for the brief, the framing, one round and a verdict."""
+    plan, (rate_in, rate_out) = debate.plan, _rates(debate.calls)
+    turn = TURN_TOKENS * (SHORT_SHARE if plan.short else 1)
+    _, speakers = panel_sizes(plan)
+    readers = _MODERATOR_CALLS + (1 if plan.lightweight else speakers)
+    material = sum(estimate_tokens(source.text) for source in debate.quotable)
+    sent = readers * material + (_MODERATOR_CALLS + speakers) * INSTRUCTION_TOKENS + speakers * turn
+    written = (speakers + _MODERATOR_CALLS - 1 + _VERDICT_IN_TURNS) * turn
+    left = (budget - spent(debate.calls)) / _MARGIN - sent * rate_in - written * rate_out
+    return left / rate_in / readers
+
+
 def usage_of(calls: Sequence[Call]) -> Usage:
     def total(counts: list[int | None]) -> int | None:
         reported = [count for count in counts if count is not None]
@@ -57,6 +71,14 @@ def usage_of(calls: Sequence[Call]) -> Usage:
         input_tokens=total([call.input_tokens for call in calls]),
         output_tokens=total([call.output_tokens for call in calls]),
         cached_tokens=total([call.cached_tokens for call in calls]),
+    )
+
+
+def _rates(calls: Sequence[Call]) -> tuple[float, float]:
+    """Sizes are in our own count. These turn them into the provider's, with its hidden reasoning."""
+    return (
+        sum(map(_input, calls)) / max(sum(call.estimated_input for call in calls), 1),
+        sum(map(_output, calls)) / max(sum(call.estimated_output for call in calls), 1),
     )
 
 

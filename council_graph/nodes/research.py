@@ -1,9 +1,12 @@
 """Ground the debate: choose the queries, search them all at once, and write the brief."""
 
+from collections import Counter
 from itertools import chain, zip_longest
+from math import inf
 
 from langgraph.types import Overwrite, Send
 
+from council_graph.debate.budget import estimate_tokens, room_for_pages
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Debate, Notice, Search, Source
 from council_graph.debate.replies import BriefReply, Form, QueriesReply
@@ -21,6 +24,7 @@ from council_graph.nodes.plumbing import (
 )
 from council_graph.prompting import tasks
 from council_graph.resources import Resources
+from council_graph.settings import Settings
 from council_graph.speakers.base import Fault
 from council_graph.speakers.search import LONGEST_QUERY
 from council_graph.state import Json, State, halted, read, update
@@ -79,7 +83,7 @@ async def search(task: Json, resources: Resources) -> Json:
 async def brief(state: State, resources: Resources) -> Json:
     debate = read(state)
     debate.searches.sort(key=lambda done: debate.queries.index(done.query))
-    notices = _failures(debate) + _file_pages(debate, resources.settings.max_source_chars)
+    notices = _failures(debate) + _file_pages(debate, resources.settings)
     filed = update(web_sources=debate.web_sources) | {"searches": Overwrite([])}
     if not debate.web_sources:
         notices = notices or [_gap(debate, "Research found nothing, so the council debated without it.")]
@@ -124,21 +128,27 @@ def _failures(debate: Debate) -> list[Notice]:
     ]
 
 
-def _file_pages(debate: Debate, limit: int) -> list[Notice]:
-    """Make each distinct result a source, as far as the limit on all sources allows."""
+def _file_pages(debate: Debate, settings: Settings) -> list[Notice]:
+    """Make each distinct result a source, as far as the limit on all sources and the budget allow."""
     # By rank first, so that if the limit is met, every query keeps its best results.
     ranked = chain.from_iterable(zip_longest(*(done.pages for done in debate.searches)))
     pages = {(page.url, page.text): page for page in ranked if page}.values()
-    dropped = 0
-    room = limit - sum(len(source.text) for source in debate.quotable)
+    dropped: Counter[str] = Counter()
+    characters = settings.max_source_chars - sum(len(source.text) for source in debate.quotable)
+    tokens = room_for_pages(debate, settings.token_budget) if settings.token_budget else inf
     for page in pages:
-        if len(page.text) <= room:
-            room -= len(page.text)
-            debate.web_sources.append(page.model_copy(update={"id": f"W{len(debate.web_sources) + 1}"}))
+        cost = estimate_tokens(page.model_dump_json())
+        if len(page.text) > characters:
+            dropped["--max-source-chars"] += 1
+        elif cost > tokens:
+            dropped["--token-budget"] += 1
         else:
-            dropped += 1
-    text = f"Left out {dropped} of {len(pages)} search results, which do not fit. Raise --max-source-chars."
-    return [_gap(debate, text)] if dropped else []
+            characters, tokens = characters - len(page.text), tokens - cost
+            debate.web_sources.append(page.model_copy(update={"id": f"W{len(debate.web_sources) + 1}"}))
+    return [
+        _gap(debate, f"Left out {count} of {len(pages)} search results, which do not fit. Raise {limit}.")
+        for limit, count in dropped.items()
+    ]
 
 
 def _gap(debate: Debate, text: str) -> Notice:
