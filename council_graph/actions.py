@@ -9,11 +9,11 @@ from council_graph.debate.members import MODERATOR, slug
 from council_graph.debate.request import Request
 from council_graph.debate.result import Result
 from council_graph.errors import CouncilInputError
+from council_graph.keeping import remembered_settings, with_journal_entry
 from council_graph.paths import store_home
 from council_graph.resources import Resources, gather_resources
 from council_graph.speakers.lineup import EVERYONE, Lineup
-from council_graph.store.keeping import remembered_settings, with_journal_entry
-from council_graph.store.runs import Run, find_run
+from council_graph.store.runs import Run, Setup, find_run
 
 _MODEL_FLAGS = {"model", "moderator_model", "member_models", "base_url"}
 
@@ -34,21 +34,23 @@ async def resume(reference: str, skip: Sequence[str], arguments: Arguments) -> R
     run = _find(reference, arguments)
     manifest, saved = run.manifest(), run.verdict()
     # A finished run needs no model, unless a follow-up is still open.
-    if saved and not (skip or manifest.open_followup):
+    if saved and not (skip or manifest.followup):
         if manifest.journal and not manifest.journaled:
             return with_journal_entry(run, saved, arguments.settings(remembered_settings(manifest)))
         return saved
-    return await runner.resume(run, await _resources_for(run, arguments), skip, arguments.listener)
+    resources = await _resources_for(run, manifest.in_force, arguments)
+    return await runner.resume(run, resources, skip, arguments.listener)
 
 
 async def followup(reference: str, text: str, member: str | None, arguments: Arguments) -> Result:
     run = _finished(reference, arguments)
-    return await runner.follow_up(run, text, member, await _resources_for(run, arguments), arguments.listener)
+    resources = await _resources_for(run, run.manifest(), arguments)
+    return await runner.follow_up(run, text, member, resources, arguments.listener)
 
 
 async def revisit(reference: str, text: str, arguments: Arguments) -> Result:
     run = _finished(reference, arguments)
-    resources = await _resources_for(run, arguments)
+    resources = await _resources_for(run, run.manifest(), arguments)
     request, resources.notes = await in_thread(lambda: arguments.request(resources.settings))
     return await runner.revisit(run, text, request, resources, arguments.listener)
 
@@ -65,25 +67,24 @@ def _finished(reference: str, arguments: Arguments) -> Run:
     return run
 
 
-async def _resources_for(run: Run, arguments: Arguments) -> Resources:
+async def _resources_for(run: Run, setup: Setup, arguments: Arguments) -> Resources:
     """The run's own models and limits, unless a flag says otherwise."""
-    manifest = run.manifest()
     flagged = bool(_MODEL_FLAGS & arguments.given.keys())
     moved = (
-        f"Run {run.id} was held on {', '.join(dict.fromkeys(manifest.labels.values()))}, at an endpoint or "
+        f"Run {run.id} was held on {', '.join(dict.fromkeys(setup.labels.values()))}, at an endpoint or "
         "command that your present settings do not give. Name it again with --model and --base-url, or "
         "name another in the same way to go on with that."
     )
-    settings = await in_thread(lambda: arguments.settings(remembered_settings(manifest)))
+    settings = await in_thread(lambda: arguments.settings(remembered_settings(setup)))
     try:
         resources = await in_thread(lambda: gather_resources(settings, arguments.given.get("search")))
     except CouncilInputError as error:
         raise error if flagged else CouncilInputError(f"{moved}\n{error}") from None
     now, named = resources.lineup.fingerprints, _seats_named(arguments, resources.lineup)
-    for seat in {*now, *manifest.fingerprints}:
+    for seat in {*now, *setup.fingerprints}:
         # A seat with no model of its own goes with everyone else.
         speaking = seat if seat in now else EVERYONE
-        before = manifest.fingerprints.get(seat, manifest.fingerprints.get(EVERYONE))
+        before = setup.fingerprints.get(seat, setup.fingerprints.get(EVERYONE))
         if speaking not in named and now[speaking] != before:
             raise CouncilInputError(moved)
     return resources

@@ -1,8 +1,8 @@
 """Drive the graph for the command and for Python: start a run, or go on with a stored one."""
 
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import Command, StateSnapshot
 
+from council_graph import keeping
 from council_graph.concurrency import in_thread
 from council_graph.debate.outcome import conclude
 from council_graph.debate.record import Debate
@@ -23,12 +24,10 @@ from council_graph.nodes.intake import admit
 from council_graph.resources import Resources
 from council_graph.speakers.host import Mailbox
 from council_graph.state import read
-from council_graph.store import keeping
 from council_graph.store.checkpoints import DATABASE, Checkpoints, open_checkpoints
-from council_graph.store.runs import Run, create_run
+from council_graph.store.runs import Run, create_run, find_run
 
 Listener = Callable[[CouncilEvent], None]
-_RECURSION_LIMIT = 1000
 
 
 async def start(
@@ -39,8 +38,7 @@ async def start(
     if home is None:
         if resources.lineup.host:
             raise CouncilInputError("Host mode keeps its requests in a run's folder, so it needs store=.")
-        config: RunnableConfig = {"recursion_limit": _RECURSION_LIMIT}
-        result = await _stream(compile_graph(resources, checkpointer=False), given, config, listen)
+        result = await _stream(compile_graph(resources, checkpointer=False), given, {}, listen)
         assert result is not None
         return keeping.keep(None, result, resources.settings)
     debate = admit(text, request, resources, resources.earlier)
@@ -63,6 +61,9 @@ async def resume(run: Run, resources: Resources, skip: Sequence[str], listen: Li
                 f"Request {unknown[0]!r} is not waiting: it is stale, answered or mistyped. "
                 f"Still waiting: {', '.join(waiting_ids) or 'nothing'}. Nothing was changed; resume without it."
             )
+        # A revisit that was stopped during intake has not yet copied the debate that it starts from.
+        if "plan" not in snapshot.values and (earlier := run.manifest().revisit_of):
+            resources.earlier = await _debate_of(find_run(run.home, earlier), resources, listen)
         keeping.remember(run, resources)
         # An answer that arrived at the last moment beats the skip.
         answers = {
@@ -79,14 +80,36 @@ async def follow_up(
     request = Request(action="followup", member=member)
     async with _opened(run, resources, listen) as session:
         admit(text, request, resources, await session.debate())
-        keeping.remember(run, resources, open_followup=True)
+        if waiting := [*session.pending(await session.snapshot()).values()]:
+            raise CouncilInputError(
+                f"Run {run.id} has a follow-up that waits for the host. Answer it and run `council resume "
+                f"{run.id}`, or drop it with `council resume {run.id} --skip {waiting[0].id}`. Then ask again."
+            )
+        keeping.remember(run, resources, new_followup=True)
         return await session.advance({"question": text, "council": request.model_dump(exclude_defaults=True)})
 
 
 async def revisit(run: Run, text: str, request: Request, resources: Resources, listen: Listener) -> Result:
-    async with _opened(run, resources, listen) as session:
-        resources.earlier = await session.debate()
+    resources.earlier = await _debate_of(run, resources, listen)
     return await start(text, request.model_copy(update={"action": "revisit"}), resources, run.home, listen)
+
+
+async def _debate_of(run: Run, resources: Resources, listen: Listener) -> Debate:
+    async with _opened(run, resources, listen) as session:
+        return await session.debate()
+
+
+@contextmanager
+def apart_from_caller() -> Iterator[None]:
+    """Called inside another graph, keep its callbacks and tags, but not its checkpointer or its stream."""
+    inherited = var_child_runnable_config.get() or {}
+    token = var_child_runnable_config.set(
+        {"callbacks": inherited.get("callbacks"), "tags": inherited.get("tags", [])}
+    )
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
 
 
 @dataclass
@@ -124,6 +147,9 @@ class _Session:
         return {interrupt.id: self.mailbox.request(interrupt.value) for interrupt in waiting}
 
     async def advance(self, given: Any) -> Result:
+        self.resources.run_id = self.run.id
+        if host := self.resources.lineup.host:
+            host.mailbox = self.mailbox
         try:
             result = await _stream(self.graph, given, self.config, self.listen) or await self._standing()
         except CouncilRunError as error:
@@ -149,18 +175,10 @@ class _Session:
 
 @asynccontextmanager
 async def _opened(run: Run, resources: Resources, listen: Listener) -> AsyncIterator[_Session]:
-    resources.run_id = run.id
     mailbox = Mailbox(run.path("host"))
-    if resources.lineup.host:
-        resources.lineup.host.mailbox = mailbox
-    # Called inside another graph, keep its callbacks but not its checkpointer: this run has its own.
-    inherited = var_child_runnable_config.get() or {}
-    token = var_child_runnable_config.set(
-        {"callbacks": inherited.get("callbacks"), "tags": inherited.get("tags", [])}
-    )
-    config: RunnableConfig = {"configurable": {"thread_id": run.id}, "recursion_limit": _RECURSION_LIMIT}
+    config: RunnableConfig = {"configurable": {"thread_id": run.id}}
     try:
-        with run.locked():
+        with apart_from_caller(), run.locked():
             async with open_checkpoints(run) as checkpoints:
                 graph = compile_graph(resources, checkpoints)
                 yield _Session(run, resources, listen, checkpoints, graph, mailbox, config)
@@ -168,8 +186,6 @@ async def _opened(run: Run, resources: Resources, listen: Listener) -> AsyncIter
         raise CouncilInputError(
             f"Cannot use {run.folder / DATABASE}: {error}. Check that the disk has room and can be written to."
         ) from None
-    finally:
-        var_child_runnable_config.reset(token)
 
 
 async def _stream(graph: CouncilGraph, given: Any, config: RunnableConfig, listen: Listener) -> Result | None:

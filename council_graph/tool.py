@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, Unpack
 
-from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.config import get_stream_writer
 from pydantic import BaseModel, Field
@@ -18,6 +17,7 @@ from council_graph.errors import CouncilInputError, CouncilRunError
 from council_graph.events import CouncilEvent
 from council_graph.prompting.templates import wording
 from council_graph.report.markdown import render_verdict
+from council_graph.runner import apart_from_caller
 
 
 def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
@@ -55,7 +55,7 @@ def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
 @contextmanager
 def _apart_from_agent(listen: Callable[[CouncilEvent], None]) -> Iterator[Callable[[CouncilEvent], None]]:
     """The agent's callbacks see the calls and its stream gets the events, but not the council's state."""
-    agent, config = copy_context(), var_child_runnable_config.get() or {}
+    agent = copy_context()
     try:
         write = get_stream_writer()
     except (KeyError, RuntimeError):  # called outside any graph
@@ -66,10 +66,5 @@ def _apart_from_agent(listen: Callable[[CouncilEvent], None]) -> Iterator[Callab
         if write:
             agent.run(write, event)
 
-    token = var_child_runnable_config.set(
-        {"callbacks": config.get("callbacks"), "tags": config.get("tags", [])}
-    )
-    try:
+    with apart_from_caller():
         yield forward
-    finally:
-        var_child_runnable_config.reset(token)

@@ -19,7 +19,7 @@ from council_graph.store.runs import UNSAVED, Run, find_run
 
 def resume(flags: Namespace) -> int:
     run, arguments = find_run(store_home(), flags.run), arguments_from(flags)
-    asked = run.manifest().open_followup
+    asked = run.manifest().followup is not None
     return hold(flags, arguments, run, lambda actions: actions.resume(run.id, flags.skip, arguments), asked)
 
 

@@ -27,13 +27,14 @@ class Watch:
 
     @cached_property
     def hosted(self) -> bool:
-        return self._run is not None and "host" in self._run.manifest().labels.values()
+        return self._run is not None and "host" in self._run.manifest().in_force.labels.values()
 
     def __call__(self, event: CouncilEvent) -> None:
         if self._run is None:
             self._run = Run(store_home(), event["run_id"])
         # A host pays for every character, and learns what to do from standard output.
-        if self._quiet or (event["type"] not in ("council.convened", "council.searching") and self.hosted):
+        # `hosted` is read first, since the run forgets a follow-up's model once that has answered.
+        if (self.hosted and event["type"] not in ("council.convened", "council.searching")) or self._quiet:
             return
         if not sys.stderr.isatty():
             print(*progress_lines(event), sep="\n", file=sys.stderr, flush=True)

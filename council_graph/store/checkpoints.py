@@ -41,9 +41,11 @@ class _TextsOnce(JsonPlusSerializer):
         if type(value) is not str or len(value) < _LONG_TEXT:
             return value
         if value not in self._names:
-            name = _name_of(value.encode())
+            # The input is stored before intake has cleaned it, so it may hold a lone surrogate.
+            data = value.encode(errors="replace")
+            name = _name_of(data)
             if not self._run.path(f"texts/{name}.txt").exists():
-                self._run.write(f"texts/{name}.txt", value)
+                self._run.write(f"texts/{name}.txt", data.decode())
             self._names[value] = name
         return {_REFERENCE: self._names[value]}
 

@@ -26,14 +26,9 @@ class Damaged(CouncilInputError):
     """A file of a run cannot be read. Its other files may still serve."""
 
 
-class Manifest(BaseModel):
-    """`run.json`: what it takes to find a run and go on with it. It holds no key, address or command."""
+class Setup(BaseModel):
+    """Who speaks, and within what limits. It holds no key, address or command."""
 
-    format_version: int = FORMAT_VERSION
-    created: str
-    question: str
-    mode: str
-    depth: str
     # By seat: a hash of its model with its endpoint or command.
     fingerprints: dict[str, str]
     labels: dict[str, str]
@@ -45,9 +40,25 @@ class Manifest(BaseModel):
     max_source_chars: int
     # A folder relative to the project, True for the configured one, False for none.
     journal: bool | str
+
+
+class Manifest(Setup):
+    """`run.json`: what it takes to find a run and go on with it."""
+
+    format_version: int = FORMAT_VERSION
+    created: str
+    question: str
+    mode: str
+    depth: str
     journaled: bool = False
-    open_followup: bool = False
+    # Set while a follow-up is unanswered, whose flags hold for it alone.
+    followup: Setup | None = None
+    revisit_of: str | None = None
     revisited_by: list[str] = []
+
+    @property
+    def in_force(self) -> Setup:
+        return self.followup or self
 
 
 class Run:

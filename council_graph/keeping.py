@@ -12,29 +12,32 @@ from council_graph.resources import Resources
 from council_graph.settings import Settings
 from council_graph.speakers.lineup import EVERYONE
 from council_graph.store.journal import append_record
-from council_graph.store.runs import UNSAVED, Manifest, Run, cannot_write
+from council_graph.store.runs import UNSAVED, Manifest, Run, Setup, cannot_write
 
 _LIMITS = {"timeout", "concurrency", "token_budget", "max_source_chars"}
 
 
 def manifest_for(plan: Plan, resources: Resources) -> Manifest:
     debate = {"created": plan.created, "question": plan.question, "mode": plan.mode.id, "depth": plan.depth}
-    return Manifest.model_validate(debate | _settings_to_keep(resources))
+    revisit_of = plan.earlier.link.of if plan.earlier else None
+    return Manifest.model_validate({**debate, **dict(_setup_of(resources)), "revisit_of": revisit_of})
 
 
-def remember(run: Run, resources: Resources, **also: bool) -> None:
-    """The flags that a run was resumed with hold for its later steps too."""
+def remember(run: Run, resources: Resources, *, new_followup: bool = False) -> None:
+    """Flags hold for the later steps of what they were given to: the debate, or one follow-up."""
+    manifest, setup = run.manifest(), _setup_of(resources)
+    changes = {"followup": setup} if new_followup or manifest.followup else dict(setup)
     try:
-        run.save_manifest(run.manifest().model_copy(update=_settings_to_keep(resources) | also))
+        run.save_manifest(manifest.model_copy(update=changes))
     except OSError as error:
         raise cannot_write(run.home, error) from None
 
 
-def remembered_settings(manifest: Manifest) -> dict[str, Any]:
-    models = dict(manifest.models)
-    journal = manifest.journal
+def remembered_settings(setup: Setup) -> dict[str, Any]:
+    models = dict(setup.models)
+    journal = setup.journal
     return {
-        **manifest.model_dump(include=_LIMITS),
+        **setup.model_dump(include=_LIMITS),
         "model": models.pop(EVERYONE, None),
         "moderator_model": models.pop(MODERATOR, None),
         "member_models": {seat: model for seat, model in models.items() if model},
@@ -42,20 +45,20 @@ def remembered_settings(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def _settings_to_keep(resources: Resources) -> dict[str, Any]:
+def _setup_of(resources: Resources) -> Setup:
     lineup, journal = resources.lineup, resources.settings.journal
     if isinstance(journal, Path):
         folder, root = journal.resolve(), project_root()
         kept: bool | str = folder.relative_to(root).as_posix() if folder.is_relative_to(root) else True
     else:
         kept = journal
-    return {
+    return Setup(
         **resources.settings.model_dump(include=_LIMITS),
-        "fingerprints": lineup.fingerprints,
-        "labels": lineup.labels,
-        "models": {seat: speaker.spec for seat, speaker in lineup.speakers.items()},
-        "journal": kept,
-    }
+        fingerprints=lineup.fingerprints,
+        labels=lineup.labels,
+        models={seat: speaker.spec for seat, speaker in lineup.speakers.items()},
+        journal=kept,
+    )
 
 
 def keep(run: Run | None, result: Result, settings: Settings, write_error: str | None = None) -> Result:
@@ -65,8 +68,8 @@ def keep(run: Run | None, result: Result, settings: Settings, write_error: str |
         if run:
             run.save_result(result)
             manifest = run.manifest()
-            if manifest.open_followup and result.status in ("complete", "partial"):
-                run.save_manifest(manifest.model_copy(update={"open_followup": False}))
+            if manifest.followup and result.status in ("complete", "partial"):
+                run.save_manifest(manifest.model_copy(update={"followup": None}))
             result = result.model_copy(update={"revisited_by": manifest.revisited_by})
             _link_to_earlier(run, result)
     except (OSError, CouncilInputError) as error:
