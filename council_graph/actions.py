@@ -56,6 +56,11 @@ async def revisit(reference: str, text: str, arguments: Arguments) -> Result:
 
 
 def _find(reference: str, arguments: Arguments) -> Run:
+    if arguments.given.get("store") is False:
+        raise CouncilInputError(
+            "resume, followup and revisit write to the run's store, so they cannot take store=False. "
+            "Leave it out, or name the store's folder."
+        )
     return find_run(arguments.home or store_home(), reference)
 
 

@@ -1,13 +1,13 @@
 """The keyword arguments that Python callers and the command share, sorted into a request and its settings."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict
 
 from council_graph.debate.request import Persona, Request, SourceText, read_request
-from council_graph.errors import unknown
+from council_graph.errors import CouncilInputError, unknown
 from council_graph.events import CouncilEvent
 from council_graph.paths import store_home
 from council_graph.settings import Settings, load_settings
@@ -22,7 +22,7 @@ PathLike = str | os.PathLike[str]
 class ModelArguments(TypedDict, total=False):
     model: "str | Runnable[Any, Any] | None"
     moderator_model: "str | Runnable[Any, Any] | None"
-    member_models: "Mapping[str, str | Runnable[Any, Any]] | None"
+    member_models: "Mapping[str, str | Runnable[Any, Any]] | Sequence[str] | None"
     base_url: str | None
     api_key: str | None
     timeout: float | None
@@ -35,6 +35,7 @@ class ModelArguments(TypedDict, total=False):
 class RunArguments(ModelArguments, total=False):
     store: PathLike | bool | None
     journal: PathLike | bool | None
+    no_journal: bool | None
     on_event: Callable[[CouncilEvent], None] | None
 
 
@@ -74,7 +75,7 @@ class Arguments:
         for key in named:
             if key not in allowed.__optional_keys__:
                 raise unknown("argument", key, sorted(allowed.__optional_keys__))
-        return cls({key: value for key, value in named.items() if value is not None})
+        return cls(_in_one_form({key: value for key, value in named.items() if value is not None}))
 
     def settings(self, remembered: Mapping[str, Any] | None = None) -> Settings:
         values = {key: value for key, value in self.given.items() if key in Settings.model_fields}
@@ -93,8 +94,7 @@ class Arguments:
             return request, []
         from council_graph.sources.files import read_files
 
-        paths = [files] if isinstance(files, str | os.PathLike) else files
-        reading = read_files(paths, limit=settings.max_source_chars, stdin=self.stdin)
+        reading = read_files(files, limit=settings.max_source_chars, stdin=self.stdin)
         read = [SourceText(name=name[-300:], text=text) for name, text in reading.texts]
         request.sources = [*(request.sources or []), *read]
         return request, reading.notes
@@ -109,3 +109,30 @@ class Arguments:
     @property
     def listener(self) -> Callable[[CouncilEvent], None]:
         return self.given.get("on_event") or (lambda event: None)
+
+
+def _in_one_form(given: dict[str, Any]) -> dict[str, Any]:
+    """A repeatable flag's value may come alone or in a list."""
+    if given.pop("no_journal", False):
+        given["journal"] = False
+    if "files" in given:
+        given["files"] = [_path("files", path) for path in _listed(given["files"])]
+    for key in ("persona_file", "store", "journal"):
+        if key in given and (key == "persona_file" or not isinstance(given[key], bool)):
+            _path(key, given[key])
+    if not isinstance(seats := given.get("member_models", {}), Mapping):
+        pairs = _listed(seats)
+        if not all(isinstance(pair, str) and "=" in pair.strip("=") for pair in pairs):
+            raise CouncilInputError("--member-model takes ID=MODEL, as in skeptic=openai:gpt-5.6-luna.")
+        given["member_models"] = dict(pair.split("=", 1) for pair in pairs)
+    return given
+
+
+def _listed(value: object) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+
+
+def _path(key: str, value: object) -> PathLike:
+    if not isinstance(value, str | os.PathLike):
+        raise CouncilInputError(f"{key}: give a path, as text or a Path, not {type(value).__name__}.")
+    return value

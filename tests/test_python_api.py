@@ -11,7 +11,17 @@ from graph_support import QUESTION, Outage, vote
 from markdown_it import MarkdownIt
 from scripted import ScriptedModel
 
-from council_graph import CouncilInputError, CouncilRunError, aconvene, as_tool, build_graph, convene
+from council_graph import (
+    CouncilInputError,
+    CouncilRunError,
+    aconvene,
+    as_tool,
+    build_graph,
+    convene,
+    followup,
+    resume,
+    revisit,
+)
 
 
 def written(workspace):
@@ -86,11 +96,37 @@ def test_a_failed_run_carries_what_was_finished():
         (QUESTION, {"mdoe": "vote"}, "Did you mean 'mode'"),
         (QUESTION, {"model": 42}, "not int"),
         (QUESTION, {"timeout": -1}, "timeout"),
+        (42, {"store": True}, "must be text"),
+        (QUESTION, {"member_model": ["skeptic"]}, "ID=MODEL"),
+        (QUESTION, {"member_model": 5}, "ID=MODEL"),
+        (QUESTION, {"files": [5]}, "files: give a path"),
+        (QUESTION, {"persona_file": 5}, "persona_file: give a path"),
+        (QUESTION, {"store": 5}, "store: give a path"),
     ],
 )
 def test_bad_arguments_are_named(question, arguments, complaint):
     with pytest.raises(CouncilInputError, match=complaint):
         convene(question, **{"model": ScriptedModel(), **arguments})
+
+
+@pytest.mark.parametrize("seats", ["skeptic=openai:odd", ["skeptic=openai:odd"], {"skeptic": "openai:odd"}])
+def test_a_members_model_may_take_the_flags_form(endpoint, seats):
+    models = {"model": "openai:m", "base_url": endpoint.url, "member_model": seats}
+    result = convene(QUESTION, mode="vote", members="skeptic,realist", **models)
+    assert [member.model for member in result.members] == ["openai:odd", "openai:m"]
+
+
+@pytest.mark.parametrize("no_journal", [True, False])
+def test_no_journal_is_a_keyword(workspace, no_journal):
+    convene(QUESTION, mode="vote", model=ScriptedModel(), store=True, no_journal=no_journal)
+    assert (workspace / ".council/memory").exists() != no_journal
+
+
+@pytest.mark.parametrize(("action", "text"), [(resume, []), (followup, ["Why?"]), (revisit, ["News."])])
+def test_what_needs_a_stored_run_refuses_to_go_without_a_store(action, text):
+    first = convene(QUESTION, mode="vote", model=ScriptedModel(), store=True)
+    with pytest.raises(CouncilInputError, match="store=False"):
+        action(first, *text, model=ScriptedModel(), store=False)
 
 
 def test_dollar_amounts_in_a_notebook_stay_text_and_not_maths():

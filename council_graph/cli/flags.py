@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from argparse import Namespace
+from dataclasses import replace
 
 from council_graph.arguments import Arguments, DebateArguments
 from council_graph.errors import CouncilInputError
@@ -18,11 +19,8 @@ def arguments_from(flags: Namespace, text: str | None = None) -> Arguments:
     given = {key: value for key, value in vars(flags).items() if key in known and value is not None}
     if [text, *given.get("files", [])].count("-") > 1:
         raise CouncilInputError('Standard input can be read once, but "-" is given twice.')
-    if pairs := given.get("member_models"):
-        if not all("=" in pair.strip("=") for pair in pairs):
-            raise CouncilInputError("--member-model takes ID=MODEL, as in skeptic=openai:gpt-5.6-luna.")
-        given["member_models"] = dict(pair.split("=", 1) for pair in pairs)
-    return Arguments({**given, "store": True}, sys.stdin.buffer if "-" in given.get("files", []) else None)
+    checked = Arguments.checked({**given, "store": True}, DebateArguments)
+    return replace(checked, stdin=sys.stdin.buffer if "-" in given.get("files", []) else None)
 
 
 def text_or_stdin(text: str, limit: int) -> str:

@@ -1,7 +1,7 @@
 """Check the caller's input, and freeze it into a plan."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.messages import HumanMessage
 from langgraph.config import get_config
@@ -54,6 +54,8 @@ async def intake(state: State, resources: Resources) -> Json:
 
 def admit(text: str, request: Request, resources: Resources, earlier: Debate | None) -> Debate | Inquiry:
     """What the input asks for, or a `CouncilInputError`. It makes no call, so callers can check ahead."""
+    if not isinstance(text, str):
+        raise CouncilInputError(f"The question must be text, not {type(text).__name__}.")
     limit = resources.settings.max_source_chars
     if request.action == "debate":
         debate = _new_debate(text, request, resources)
@@ -129,9 +131,7 @@ def _check_recursion_limit(debate: Debate) -> None:
 
 def _question(state: Mapping[str, Any]) -> str:
     if question := state.get("question"):
-        if not isinstance(question, str):
-            raise CouncilInputError(f"The question must be text, not {type(question).__name__}.")
-        return question
+        return cast(str, question)  # `admit` checks it
     for message in reversed(state.get("messages", [])):
         if isinstance(message, HumanMessage):
             return message.text
