@@ -66,6 +66,20 @@ def test_a_dry_run_needs_no_key_makes_no_call_and_writes_nothing(council, homes,
     assert not homes.requests and not list(workspace.iterdir())
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--model", "ollama:m", "--member-model", "nobody=ollama:x"],
+        ["--model", "ollama:m", "--lightweight", "--member-model", "skeptic=ollama:x"],
+        ["--model", "bogus"],
+        ["--model", "ollama:"],
+    ],
+)
+def test_a_dry_run_refuses_what_the_real_run_would(council, flags):
+    dry = council(QUESTION, *flags, "--dry-run")
+    assert dry.status == 2 and dry == council(QUESTION, *flags)
+
+
 def test_a_dry_run_counts_the_sources_in_every_call(council, workspace):
     (workspace / "plan.txt").write_text("abc " * 10_000)
     bare, loaded = (

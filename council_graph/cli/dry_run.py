@@ -3,32 +3,28 @@
 import os
 from argparse import Namespace
 
+from council_graph.admission import new_debate
 from council_graph.arguments import Arguments
 from council_graph.catalog import load_catalog
 from council_graph.cli.output import deliver
-from council_graph.debate.planning import make_plan, number_sources
-from council_graph.debate.record import Debate
 from council_graph.estimate import Estimate, Range, estimate
 from council_graph.report.details import dollars
 from council_graph.report.text import blocks, bullets, inline
-from council_graph.speakers.lineup import planned_labels
+from council_graph.speakers.lineup import EVERYONE, planned_labels
 
 
 def dry_run(question: str, arguments: Arguments, flags: Namespace) -> int:
     settings = arguments.settings()
     request, notes = arguments.request(settings)
     labels = planned_labels(settings)
-    defaults = settings.defaults
-    if defaults.short is None:
-        defaults = defaults.model_copy(update={"short": labels[""].startswith("local")})
-    plan = make_plan(question, request, load_catalog(), defaults)
-    plan.models = labels
+    small = labels[EVERYONE].startswith("local")
+    debate = new_debate(question, request, settings, load_catalog(), labels, small=small)
+    plan = debate.plan
     if plan.research and not ("host" in labels.values() or os.environ.get("TAVILY_API_KEY", "").strip()):
         # Asked for by name, research stays in the plan: the real run would be refused, not shortened.
         plan.research = bool(request.research)
         notes.append("There is no way to search, so research cannot run. Set TAVILY_API_KEY.")
-    sources = number_sources(request.sources or [], [], plan.question, settings.max_source_chars)
-    planned = estimate(Debate(plan=plan, sources=sources))
+    planned = estimate(debate)
     if (budget := settings.token_budget) and budget < planned.tokens.most:
         notes.append(f"The token budget of {budget:,} may end the rounds early, which this plan leaves out.")
     text = blocks(_describe(planned), *(f"> {inline(note)}" for note in notes))

@@ -6,14 +6,15 @@ from typing import Any, cast
 from langchain_core.messages import HumanMessage
 from langgraph.config import get_config
 
+from council_graph.admission import new_debate
 from council_graph.concurrency import in_thread
 from council_graph.debate.budget import estimate_tokens
 from council_graph.debate.members import MODERATOR, find_seat, slug
-from council_graph.debate.planning import make_plan, new_run_id, number_sources, require_text
+from council_graph.debate.planning import new_run_id, number_sources, require_text
 from council_graph.debate.record import Debate, Inquiry, Notice
 from council_graph.debate.request import Request, read_request
 from council_graph.debate.revisit import reopen
-from council_graph.errors import CouncilInputError, unknown
+from council_graph.errors import CouncilInputError
 from council_graph.events import Convened
 from council_graph.nodes.plumbing import emit, note
 from council_graph.nodes.report import AUTHOR
@@ -58,7 +59,12 @@ def admit(text: str, request: Request, resources: Resources, earlier: Debate | N
         raise CouncilInputError(f"The question must be text, not {type(text).__name__}.")
     limit = resources.settings.max_source_chars
     if request.action == "debate":
-        debate = _new_debate(text, request, resources)
+        lineup = resources.lineup
+        debate = new_debate(
+            text, request, resources.settings, resources.catalog, lineup.labels, small=lineup[EVERYONE].small
+        )
+        if debate.plan.research and resources.searcher is None:
+            _go_without_research(debate, request)
     elif earlier is None or earlier.judgement is None:
         which = f"Run {earlier.plan.run_id} is unfinished" if earlier else "There is no debate on this thread"
         raise CouncilInputError(f"{which}, and a {request.action} needs a verdict.")
@@ -78,33 +84,13 @@ def admit(text: str, request: Request, resources: Resources, earlier: Debate | N
     return debate
 
 
-def _new_debate(text: str, request: Request, resources: Resources) -> Debate:
-    settings, lineup = resources.settings, resources.lineup
-    defaults = settings.defaults
-    if defaults.short is None:
-        defaults = defaults.model_copy(update={"short": lineup[EVERYONE].small})
-    plan = make_plan(text, request, resources.catalog, defaults)
-    plan.models = lineup.labels
-    debate = Debate(
-        plan=plan, sources=number_sources(request.sources or [], [], plan.question, settings.max_source_chars)
+def _go_without_research(debate: Debate, request: Request) -> None:
+    if request.research:
+        raise CouncilInputError(f"--research needs a way to search. {_NO_SEARCH}")
+    debate.plan.research = False
+    debate.notices.append(
+        Notice(text=f"Research was skipped: there is no way to search. {_NO_SEARCH}", gap=True)
     )
-    known = [*resources.catalog.members, *(member.id for member in plan.members)]
-    own_models = [seat for seat in lineup.speakers if seat not in (EVERYONE, MODERATOR)]
-    for seat in own_models:
-        if seat not in known:
-            raise unknown("member in --member-model", seat, dict.fromkeys(known))
-    if plan.lightweight and any(member.id in own_models for member in plan.members):
-        raise CouncilInputError(
-            "--lightweight has one model play every member, so it cannot go with --member-model."
-        )
-    if plan.research and resources.searcher is None:
-        if request.research:
-            raise CouncilInputError(f"--research needs a way to search. {_NO_SEARCH}")
-        plan.research = False
-        debate.notices.append(
-            Notice(text=f"Research was skipped: there is no way to search. {_NO_SEARCH}", gap=True)
-        )
-    return debate
 
 
 def _check_budget(debate: Debate, budget: int | None) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from langchain_core.runnables import Runnable
 
@@ -57,33 +58,21 @@ class Lineup:
 
 def choose_lineup(settings: Settings) -> Lineup:
     main = _main_model(settings)
-    if main is None and settings.base_url:
-        raise CouncilInputError(
-            "A base URL is set, but no model. Add --model with the name that the server uses."
-        )
     if main is None and not local.is_installed():
         raise CouncilInputError(NO_MODEL)
     # The council's key and address are meant for one provider: that of the model which the user named.
-    url_owner = _provider(settings.url_model or main) if settings.base_url else None
+    url_owner = _url_owner(settings)
     key_owner = _provider(settings.key_model) if settings.key_model else url_owner or "openai"
 
     @cache
     def named(spec: str) -> Speaker:
-        kind, colon, rest = spec.partition(":")
-        if spec == "host":
+        kind, rest = _read_name(spec, url_owner)
+        if kind == "host":
             return HostSpeaker()
         if kind == "local":
             return local.LocalSpeaker(rest or None)
         if kind == "cmd":
             return CommandSpeaker(rest)
-        if kind not in PROVIDERS or not colon:
-            if not (url_owner or has_own_address("openai")):
-                raise CouncilInputError(
-                    f"Unknown model {spec[:80]!r}: it names no provider. Write PROVIDER:MODEL, with one of "
-                    f"{', '.join(PROVIDERS)}; or add --base-url for your own server; or use local, host or "
-                    "cmd:PROGRAM."
-                )
-            kind, rest = url_owner or "openai", spec
         url = settings.base_url if kind == url_owner else None
         elsewhere = settings.key_url is not None and not same_origin(url, settings.key_url)
         key = settings.api_key if kind == key_owner and not elsewhere else None
@@ -112,11 +101,40 @@ def planned_labels(settings: Settings) -> dict[str, str]:
         MODERATOR: settings.moderator_model,
         **settings.member_models,
     }
-    return {slug(seat): str(model).split(" ")[0] for seat, model in seats.items() if model}
+    url_owner = _url_owner(settings)
+    names = {seat: _read_name(model.strip(), url_owner) for seat, model in seats.items() if model}
+    return {slug(seat): ":".join(filter(None, name)).split(" ")[0] for seat, name in names.items()}
 
 
-def _main_model(settings: Settings) -> object:
-    return settings.model or (DEFAULT_MODEL if settings.api_key or os.environ.get("OPENAI_API_KEY") else None)
+def _read_name(spec: str, url_owner: str | None) -> tuple[str, str]:
+    """The provider or the kind of speaker, and the rest of the name."""
+    kind, colon, rest = spec.partition(":")
+    if spec == "host" or kind in ("local", "cmd"):
+        return kind, rest
+    if kind in PROVIDERS and colon:
+        if not rest:
+            raise CouncilInputError(f"Name a model after the colon, as in {kind}:MODEL.")
+        return kind, rest
+    if not (spec and (url_owner or has_own_address("openai"))):
+        raise CouncilInputError(
+            f"Unknown model {spec[:80]!r}: it names no provider. Write PROVIDER:MODEL, with one of "
+            f"{', '.join(PROVIDERS)}; or add --base-url for your own server; or use local, host or "
+            "cmd:PROGRAM."
+        )
+    return url_owner or "openai", spec
+
+
+def _main_model(settings: Settings) -> Any:
+    main = settings.model or (DEFAULT_MODEL if settings.api_key or os.environ.get("OPENAI_API_KEY") else None)
+    if main is None and settings.base_url:
+        raise CouncilInputError(
+            "A base URL is set, but no model. Add --model with the name that the server uses."
+        )
+    return main
+
+
+def _url_owner(settings: Settings) -> str | None:
+    return _provider(settings.url_model or _main_model(settings)) if settings.base_url else None
 
 
 def _provider(model: object) -> str:

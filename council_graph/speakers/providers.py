@@ -65,8 +65,6 @@ class _Endpoint:
 def provider_speaker(name: str, model: str, base_url: str | None, council_key: str | None) -> ChatSpeaker:
     provider = PROVIDERS[name]
     label = f"{name}:{model}"
-    if not model:
-        raise CouncilInputError(f"Name a model after the colon, as in {name}:MODEL.")
     if find_spec(provider.module) is None:
         raise CouncilInputError(
             f"{label} needs the {name} extra. In the checkout, run: pip install '.[{name}]'"
