@@ -35,18 +35,24 @@ def text_or_stdin(text: str, limit: int) -> str:
 
 
 def resume_command(run_id: str, flags: Namespace) -> str:
-    """It repeats the flags that a stored run is not trusted to remember, but never a password in a URL."""
+    """It repeats the flags that a stored run is not trusted to remember."""
     words = ["resume", run_id]
     if flags.model and flags.model != "host":
         words += ["--model", flags.model]
+    if flags.journal:
+        words += ["--journal", str(flags.journal.resolve())]
+    return command_line(words, flags)
+
+
+def command_line(start: list[str], flags: Namespace) -> str:
+    """`start`, then the flags for seats, the address and the output, but never a password in a URL."""
+    words = list(start)
     if flags.moderator_model:
         words += ["--moderator-model", flags.moderator_model]
     for pair in flags.member_models or []:
         words += ["--member-model", pair]
     if flags.base_url:
         words += ["--base-url", "URL" if "@" in flags.base_url or "?" in flags.base_url else flags.base_url]
-    if flags.journal:
-        words += ["--journal", str(flags.journal.resolve())]
     if flags.format != "markdown":
         words += ["--json"] if flags.format == "json" else ["--format", flags.format]
     if flags.output:

@@ -1,9 +1,10 @@
 """What the command prints to the agent that hosts a council. Each step fits a shell tool's output."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from council_graph.debate.result import Result
+from council_graph.debate.result import HostRequest, Result
 from council_graph.report.markdown import render_verdict
 from council_graph.store.runs import Run
 
@@ -14,7 +15,7 @@ _MOST_CHARACTERS = 7_200
 def host_json(result: Result, run: Run, next_command: str, answer: str | None) -> str:
     """`answer` is a follow-up's, which takes the verdict's place."""
     if result.status == "waiting":
-        return _dump(waiting(result, next_command))
+        return waiting_json(result.run_id, result.requests, next_command)
     done: dict[str, Any] = {
         "status": result.status,
         "run_id": result.run_id,
@@ -34,7 +35,7 @@ def host_json(result: Result, run: Run, next_command: str, answer: str | None) -
 
 
 def host_text(result: Result, next_command: str) -> str:
-    step = waiting(result, next_command)
+    step = _waiting(result.run_id, result.requests, next_command)
     lines = [
         f"Run {result.run_id} is waiting. Give each prompt file to a fresh agent; it says where to answer.",
         "",
@@ -48,19 +49,24 @@ def host_text(result: Result, next_command: str) -> str:
     return "\n".join([*lines, *more, "", f"Then run: {next_command}"])
 
 
-def waiting(result: Result, next_command: str) -> dict[str, Any]:
-    requests = [request.model_dump() for request in result.requests]
-    step = {
-        "status": "waiting",
-        "run_id": result.run_id,
-        "next": next_command,
-        "requests": requests,
-        "more": 0,
-    }
-    while len(_dump(step)) > _MOST_CHARACTERS and len(requests) > 1:
-        requests.pop()
-        step["more"] = len(result.requests) - len(requests)
-    return step
+def waiting_json(run_id: str, requests: Sequence[HostRequest], next_command: str, whole: bool = False) -> str:
+    """With `whole`, for a file, no request is held back."""
+    return _dump(_waiting(run_id, requests, next_command, whole))
+
+
+def _waiting(
+    run_id: str, requests: Sequence[HostRequest], next_command: str, whole: bool = False
+) -> dict[str, Any]:
+    listed = [request.model_dump() for request in requests]
+    head = {"status": "waiting", "run_id": run_id, "next": next_command}
+
+    def step(shown: int) -> dict[str, Any]:
+        return {**head, "requests": listed[:shown], "more": len(listed) - shown}
+
+    shown = len(listed) if whole else 1
+    while shown < len(listed) and len(_dump(step(shown + 1))) <= _MOST_CHARACTERS:
+        shown += 1
+    return step(shown)
 
 
 def _dump(value: object) -> str:

@@ -13,8 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints
 from council_graph.debate.planning import DEFAULT_MODE, Catalog
 from council_graph.debate.request import MAX_OPTIONS, Name, Request, SourceText
 from council_graph.errors import CouncilInputError, unknown
-from council_graph.sources.small_files import validate
-from council_graph.sources.text import decode
+from council_graph.sources.small_files import read_small_file, validate
 
 MAX_BYTES = 20_000_000
 
@@ -72,7 +71,7 @@ def read_cases(path: Path, catalog: Catalog) -> dict[int, Case]:
     """By line number."""
     cases: dict[int, Case] = {}
     lines_by_id: dict[str, int] = {}
-    for line, text in enumerate(_read(path).split("\n"), 1):
+    for line, text in enumerate(read_small_file(path, MAX_BYTES).split("\n"), 1):
         if not text.strip():
             continue
         place = f"{path}, line {line}"
@@ -109,17 +108,6 @@ def deal(cases: dict[int, Case], seed: int) -> list[Dealt]:
 def digest(*parts: object) -> str:
     text = json.dumps(parts, default=lambda model: model.model_dump(exclude_defaults=True))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _read(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise CouncilInputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise CouncilInputError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Split it.")
-    return decode(data, str(path))
 
 
 def _modes_for(case: Case, catalog: Catalog) -> Sequence[str]:

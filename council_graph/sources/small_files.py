@@ -19,14 +19,14 @@ MAX_BYTES = 1_000_000
 M = TypeVar("M", bound=BaseModel)
 
 
-def read_small_file(path: Path) -> str:
+def read_small_file(path: Path, limit: int = MAX_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise CouncilInputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise CouncilInputError(f"{path} is over the limit of {MAX_BYTES:,} bytes.")
+    if len(data) > limit:
+        raise CouncilInputError(f"{path} is over the limit of {limit:,} bytes. Make it smaller.")
     return decode(data, str(path))
 
 
