@@ -17,11 +17,11 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
 _MEMBER_KEYS = {"name", "role", "emoji", "focus"}
 
 
-def load_catalog() -> Catalog:
+def load_catalog(*, project: bool = True) -> Catalog:
     built_in = _built_in()
     modes, members = dict(built_in.modes), dict(built_in.members)
-    members.update((member.id, member) for member in map(_read_member, _own_files("members", ".md")))
-    for path in _own_files("modes", ".toml"):
+    members.update((member.id, member) for member in map(_read_member, _own_files("members", ".md", project)))
+    for path in _own_files("modes", ".toml", project):
         mode = modes[slug(path.stem)] = _read_mode(path)
         routed = {member for route in mode.panel.routes.values() for member in route}
         if missing := sorted(
@@ -41,12 +41,14 @@ def _built_in() -> Catalog:
     return Catalog({m.id: m for m in modes}, {m.id: m for m in members}, _read_mode(PROMPTS / "revisit.toml"))
 
 
-def _own_files(kind: str, suffix: str) -> Iterator[Path]:
+def _own_files(kind: str, suffix: str, project: bool) -> Iterator[Path]:
     def listed(folder: Path) -> list[Path]:
         files = sorted(folder.glob(f"[!.]*{suffix}"))
         return [path for path in files if path.stem.lower() != "readme"]
 
     yield from listed(user_config_dir() / kind)
+    if not project:
+        return
     root = project_root()
     for path in listed(root / "council" / kind):
         confined(path, root)

@@ -149,6 +149,18 @@ def test_doctor_finds_search_and_an_installed_skill(council, monkeypatch):
     assert found["search"]["ok"] and found["skill"]["ok"] and ".claude" in found["skill"]["detail"]
 
 
+@pytest.mark.parametrize("embedded", [True, False])
+def test_with_the_skill_doctor_marks_a_missing_model_and_search_optional(council, monkeypatch, embedded):
+    monkeypatch.setattr(local, "is_installed", lambda: embedded)
+    council("skill", "install", "--harness", "claude-code")
+    out = council("doctor").out
+    assert "○ model      Optional" in out and "○ search     Optional" in out and "or use the skill" not in out
+    assert checks(council)["model"]["optional"]
+
+    monkeypatch.setenv("COUNCIL_MODEL", "deepseek:m")
+    assert "✗ model" in council("doctor").out
+
+
 def test_doctor_reports_broken_settings_and_a_blocked_store(council, workspace):
     (workspace / "council.toml").write_text("model = ")
     (workspace / ".council").write_text("a file")

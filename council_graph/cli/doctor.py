@@ -4,6 +4,7 @@ import json
 import os
 from argparse import Namespace
 from importlib.util import find_spec
+from typing import NamedTuple
 
 from council_graph.catalog import load_catalog
 from council_graph.errors import CouncilInputError
@@ -12,75 +13,93 @@ from council_graph.report.text import printable
 from council_graph.settings import load_settings
 from council_graph.skill import installs
 
-# Whether it is in order, and what was found or what to do.
-Check = tuple[bool, str]
+
+class Check(NamedTuple):
+    ok: bool
+    # What was found, or what to do.
+    detail: str
+    # A gap that the skill does not mind.
+    optional: bool = False
 
 
 def doctor(flags: Namespace) -> int:
-    council_model, model = _model()
-    checks = [("model", model), ("search", _search()), ("documents", _documents()), ("store", _store())]
-    checks += [("skill", check) for check in _skills()]
+    skills = _skills()
+    has_skill = any(check.ok for check in skills)
+    council_model, model = _model(has_skill)
+    checks = [
+        ("model", model),
+        ("search", _search(has_skill)),
+        ("documents", _documents()),
+        ("store", _store()),
+    ]
+    checks += [("skill", check) for check in skills]
     if flags.json:
-        rows = [{"name": name, "ok": ok, "detail": detail} for name, (ok, detail) in checks]
+        rows = [{"name": name, **check._asdict()} for name, check in checks]
         print(json.dumps({"council_model": council_model, "checks": rows}, ensure_ascii=False, indent=2))
     else:
-        for name, (ok, detail) in checks:
-            print(printable(f"{'✓' if ok else '✗'} {name:<10} {detail}").replace("\n", "\n" + " " * 11))
+        for name, check in checks:
+            mark = "✓" if check.ok else "○" if check.optional else "✗"
+            print(printable(f"{mark} {name:<10} {check.detail}").replace("\n", "\n" + " " * 11))
     return 0
 
 
-def _model() -> tuple[str | None, Check]:
+def _model(has_skill: bool) -> tuple[str | None, Check]:
     """Also the model that was set for the council itself: a stray key or the embedded model is not one."""
-    from council_graph.speakers.lineup import EVERYONE, choose_lineup
+    from council_graph.speakers.lineup import EVERYONE, choose_lineup, planned_labels
 
     try:
         load_catalog()
         settings = load_settings({})
+        if has_skill and not settings.model and planned_labels(settings)[EVERYONE] == "local":
+            how = "To debate from the terminal, set COUNCIL_MODEL and its key."
+            return None, Check(False, f"Optional: the skill uses your agent's model. {how}", optional=True)
         speaker = choose_lineup(settings)[EVERYONE]
     except CouncilInputError as error:
-        return None, (False, str(error))
+        return None, Check(False, str(error))
     if speaker.small:
-        return None, (
-            False,
-            f"Only {speaker.label}, whose advice is shallow. Set COUNCIL_MODEL and its key, or use the skill.",
-        )
+        shallow = f"{speaker.label}, whose advice is shallow"
+        if has_skill:
+            detail = f"Optional: the skill uses your agent's model. The terminal uses {shallow}."
+            return None, Check(False, detail, optional=True)
+        return None, Check(False, f"Only {shallow}. Set COUNCIL_MODEL and its key, or use the skill.")
     if settings.model or settings.api_key:
-        return (None if speaker.label == "host" else speaker.label), (
-            True,
-            f"{speaker.label}, set for the council.",
-        )
-    return None, (
-        True,
-        f"{speaker.label}, since OPENAI_API_KEY is set. The skill uses it only if COUNCIL_MODEL names it.",
-    )
+        council_model = None if speaker.label == "host" else speaker.label
+        return council_model, Check(True, f"{speaker.label}, set for the council.")
+    stray = "since OPENAI_API_KEY is set. The skill uses it only if COUNCIL_MODEL names it."
+    return None, Check(True, f"{speaker.label}, {stray}")
 
 
-def _search() -> Check:
+def _search(has_skill: bool) -> Check:
     if os.environ.get("TAVILY_API_KEY", "").strip():
-        return True, "Tavily, with TAVILY_API_KEY."
-    return False, "None. Set TAVILY_API_KEY for --research; as a skill, the host's own search is used."
+        return Check(True, "Tavily, with TAVILY_API_KEY.")
+    if has_skill:
+        how = "For --research on a model of your own, set TAVILY_API_KEY."
+        return Check(False, f"Optional: the skill uses your agent's search. {how}", optional=True)
+    return Check(False, "None. Set TAVILY_API_KEY for --research; as a skill, the host's own search is used.")
 
 
 def _documents() -> Check:
     if find_spec("markitdown"):
-        return True, "PDF, Word, PowerPoint and Excel files can be read."
-    return False, "Text only. For PDF and Office files, run in the checkout: pip install '.[documents]'"
+        return Check(True, "PDF, Word, PowerPoint and Excel files can be read.")
+    return Check(
+        False, "Text only. For PDF and Office files, run in the checkout: pip install '.[documents]'"
+    )
 
 
 def _store() -> Check:
     try:
         home = store_home()
     except CouncilInputError as error:
-        return False, str(error)
+        return Check(False, str(error))
     nearest = next(folder for folder in (home, *home.parents) if folder.exists())
     if nearest.is_dir() and os.access(nearest, os.W_OK):
-        return True, str(home)
-    return False, f"{home} cannot be written to. Set COUNCIL_HOME to another folder."
+        return Check(True, str(home))
+    return Check(False, f"{home} cannot be written to. Set COUNCIL_HOME to another folder.")
 
 
 def _skills() -> list[Check]:
     found = [
-        (not problem, f"{harness}: {folder}" + (f". {problem}" if problem else ""))
+        Check(not problem, f"{harness}: {folder}" + (f". {problem}" if problem else ""))
         for harness, folder, problem in installs()
     ]
-    return found or [(False, "Not installed in any coding agent. Run: council skill install")]
+    return found or [Check(False, "Not installed in any coding agent. Run: council skill install")]

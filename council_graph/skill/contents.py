@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import sys
-from contextlib import chdir
 from pathlib import Path
 
 import yaml
@@ -70,8 +69,7 @@ def is_taken(folder: Path) -> bool:
 def agent_files(agent_format: AgentFormat, project: bool) -> dict[str, str]:
     """Each member as a native sub-agent, by file name."""
     # One project's members, which a stranger may have written, must not follow the user into every other.
-    with chdir(Path.cwd() if project else Path.cwd().anchor):
-        members = load_catalog().members.values()
+    members = load_catalog(project=project).members.values()
     files = {}
     for member in members:
         name = AGENT_PREFIX + member.id
