@@ -187,7 +187,7 @@ def test_a_chinese_source_is_not_taken_for_a_cut_prompt():
 
 
 def refusing_the_sentinel(received):
-    return error(400, "Invalid prompt") if "You are The Sentinel" in received.prompt else None
+    return error(400, "Invalid prompt") if "You are Sentinel" in received.prompt else None
 
 
 def test_a_request_refused_for_one_member_costs_only_that_turn(debate, endpoint):
