@@ -57,7 +57,9 @@ def test_codex_holds_a_debate_with_its_hired_members(tmp_path, model):
     assert result["verdict"]["summary"] in shown
     assert "docs/plan.md" in [source["name"] for source in result["sources"]]
     assert max(map(len, model.printed)) < 8_000
-    assert {path.name for path in project.iterdir()} == {".council", ".git", "docs", "yaml.py"}
+    # Codex sometimes leaves empty `.agents` and `.codex` folders behind, so only files count.
+    holding_files = {path.relative_to(project).parts[0] for path in project.rglob("*") if path.is_file()}
+    assert holding_files == {".council", "docs", "yaml.py"}
     for prompt_file, request in model.requests.items():
         context = model.contexts[prompt_file]
         assert QUESTION not in context, "A sub-agent inherited the host's conversation."
