@@ -108,5 +108,5 @@ def test_a_real_model_holds_a_small_debate(council):
 def test_a_small_model_picks_a_stance_by_its_words_and_the_result_has_its_id(council, hub):
     result = council(*SMALL, "--model", "local", "--option", "Postgres", "--option", "SQLite [v3]").json
     offered = json.loads(hub.requests[1]["grammar"])["properties"]["stance"]["enum"]
-    assert offered == ["Postgres [A]", "SQLite [v3] [B]", "OTHER"]
+    assert offered == ["Postgres [A]", "SQLite [v3] [B]"]
     assert (result["tally"]["final"], result["verdict"]["recommendation"]) == ({"A": 2}, "A")

@@ -157,10 +157,14 @@ class Debate(BaseModel):
 
     @property
     def stances(self) -> list[str]:
-        """As a model must write them. A small one argues for an option and then picks the wrong letter."""
+        """As a model must write them."""
         options = self.agenda.options if self.agenda else []
-        spelled = [f"{o.label} [{o.id}]" if self.plan.short and len(o.id) == 1 else o.id for o in options]
-        return [*spelled, OTHER]
+        if self.plan.short:
+            # A small model argues for an option, and then picks the wrong letter or restates it as OTHER.
+            return [
+                f"{option.label} [{option.id}]" if len(option.id) == 1 else option.id for option in options
+            ]
+        return [*(option.id for option in options), OTHER]
 
     @property
     def proposal(self) -> str | None:

@@ -59,8 +59,8 @@ _lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) e
 _filled = Field(min_length=1)
 
 Label = Annotated[str, _filled, bound(160, 60)]
-Line = Annotated[str, _filled, bound(600, 200)]
-Note = Annotated[str, bound(600, 200)]
+Line = Annotated[str, _filled, bound(600, 260)]
+Note = Annotated[str, bound(600, 260)]
 # llama.cpp refuses a grammar that repeats anything 2,000 times.
 Paragraphs = Annotated[str, _filled, bound(1900, 480)]
 Confidence = Annotated[int, Field(ge=1, le=10), BeforeValidator(_not_a_boolean)]

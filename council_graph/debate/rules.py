@@ -47,6 +47,8 @@ class Floor:
     @property
     def form(self) -> Form[TurnReply]:
         fields = set(TURN_FIELDS[self.step.reply])
+        if OTHER not in self.debate.stances:
+            fields.discard("alternative")
         if self.owes_steel_man:
             fields.add("steel_man")
         if self.last_confidence and "confidence" in fields:

@@ -1,11 +1,11 @@
 """What the moderator is asked for, and what code adds to its answer: checks, dissent and the majority."""
 
-from typing import Any
+from typing import Any, Literal
 
 from council_graph.debate import findings, tally
 from council_graph.debate.evidence import check_evidence, evidence_flags
 from council_graph.debate.record import Debate, Judgement, Ruling
-from council_graph.debate.replies import Form, Line, VerdictReply, keyed, several
+from council_graph.debate.replies import Form, Line, Stance, VerdictReply, keyed, several
 from council_graph.debate.result import OTHER, Concern, Evidence, Position, Reason, Verdict, VerdictSection
 from council_graph.debate.rules import citable
 
@@ -31,6 +31,9 @@ def verdict_form(debate: Debate) -> Form[VerdictReply]:
         )
     if policy.takes_side:
         fields |= {"outcome", "recommendation", "against_majority", "would_overturn"}
+        if debate.plan.short:
+            # A small model says "need_fact" while its own summary decides.
+            types |= {"outcome": Literal["decided"], "recommendation": Stance}
         if OTHER in tally.count(debate).final:
             fields.add("adopts")
     if debate.plan.earlier:

@@ -31,6 +31,8 @@ def schema_for(form: Form[Any], short: bool, described: set[str]) -> Schema:
         schema: Schema = {
             key: node[key] for key in ("type", "enum", "minimum", "maximum", "minLength") if key in node
         }
+        if "const" in node:
+            schema["enum"] = [node["const"]]
         if "items" in node:
             schema["items"] = strict(node["items"])
         if "x-choices" in node:
