@@ -131,7 +131,7 @@ def repeated_share(prompts):
 
 
 # Each reader gets its peers' turns in its own order, so the longer they are, the less a cache can serve.
-@pytest.mark.parametrize(("words", "items", "least_share"), [(60, 1, 0.8), (100, 1, 0.75), (150, 2, 0.7)])
+@pytest.mark.parametrize(("words", "items", "least_share"), [(60, 1, 0.8), (100, 1, 0.79), (150, 2, 0.75)])
 def test_a_review_of_50_kb_repeats_its_prefix_and_stores_the_source_once(
     council, endpoint, workspace, words, items, least_share
 ):
@@ -170,3 +170,13 @@ def test_a_review_of_50_kb_repeats_its_prefix_and_stores_the_source_once(
     assert share >= least_share
     assert size < 2_000_000
     assert sum(data.count(lines[0].encode()) for data in stored) == 1
+
+
+def test_a_false_quote_in_a_turn_that_the_verdict_cites_is_listed_as_unverified():
+    def script(call):
+        false = {"claim": "They agreed.", "source": "question", "quote": f"signed in round {call.round}"}
+        cites_the_first = {"reasons": [{"text": "It is agreed.", "turns": ["T1"]}]}
+        return cites_the_first if call.step == "moderate" else {"evidence": [false]}
+
+    verdict = convene("Ship it?", members="skeptic", model=ScriptedModel(script)).verdict
+    assert [item.quote for item in verdict.unverified if item.check == "not_found"] == ["signed in round 1"]

@@ -38,6 +38,17 @@ class TestRule7NoFindingIsLost:
         ]
         assert all(finding.text in model.asked("moderate")[0].prompt for finding in result.findings)
 
+    def test_what_the_verdict_already_states_is_listed_only_in_the_full_report(self):
+        said = {("opening", "skeptic"): raises("No backups", "No owner"), "moderate": {"covered": ["F1"]}}
+        verdict, _, rest = debate(saying(said))[0].to_markdown().partition("## Findings")
+        assert ("No backups" in verdict, "No owner" in verdict, "No backups" in rest) == (False, True, True)
+
+    def test_a_reviews_last_round_reads_the_findings_of_the_first_but_not_its_arguments(self):
+        first = {**raises("No backups"), "argument": "It reads well enough."}
+        _, model = debate(saying({("reaction", "customer"): first}), mode="review")
+        prompt = model.asked("prioritize")[0].prompt
+        assert ("No backups" in prompt, "It reads well enough." in prompt) == (True, False)
+
     def test_a_ruling_marks_and_never_removes(self):
         result, _ = self.ruled(
             ruling("F1", "upheld"), ruling("F3", "merged", into="F2"), ruling("F4", "refuted", "It is free")

@@ -204,7 +204,7 @@ def _tally(result: Result) -> str:
 def _standing_findings(result: Result) -> list[str]:
     standing = [finding for finding in by_weight(result.findings) if finding.status in ("upheld", "open")]
     covered = result.verdict.covered_findings if result.verdict else []
-    standing = [finding for finding in standing if finding.id not in covered or finding.status == "open"]
+    standing = [finding for finding in standing if finding.id not in covered]
     serious = [finding for finding in standing if finding.severity != "minor"]
     lines = [
         f"{inline(finding.text)} ({finding.severity}{', open' if finding.status == 'open' else ''})"
