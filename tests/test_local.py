@@ -96,7 +96,7 @@ def test_without_the_extra_the_ways_to_get_a_model_are_shown(council, monkeypatc
 
 @pytest.mark.real_model
 def test_a_real_model_holds_a_small_debate(council):
-    ran = council(*SMALL, "--model", "local:HuggingFaceTB/SmolLM2-135M-Instruct")
+    ran = council(*SMALL, "--model", "local:HuggingFaceTB/SmolLM2-135M-Instruct", "--seed", "1")
     assert ran.status == 0, ran.err
     result = ran.json
     assert result["verdict"]["summary"]
