@@ -91,4 +91,6 @@ async def open_checkpoints(run: Run) -> AsyncIterator[Checkpoints]:
     for suffix in ("-wal", "-shm", "-journal"):
         run.path(DATABASE + suffix)  # SQLite opens these by itself, so they may not lead outside either
     async with aiosqlite.connect(run.path(DATABASE)) as connection:
+        # In WAL mode this still survives kill -9, and a step no longer waits on the disk for each member.
+        await connection.execute("PRAGMA synchronous = NORMAL")
         yield Checkpoints(connection, serde=_TextsOnce(run))
