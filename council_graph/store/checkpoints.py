@@ -71,6 +71,12 @@ class Checkpoints(AsyncSqliteSaver):
 
     write_error: str | None = None
 
+    async def setup(self) -> None:
+        if not self.is_setup:
+            await super().setup()
+            # In WAL mode this still survives kill -9, and spares a wait on the disk for each member.
+            await self.conn.execute("PRAGMA synchronous = NORMAL")
+
     async def aput(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
         try:
             return config if self.write_error else await super().aput(config, *args, **kwargs)
@@ -91,6 +97,4 @@ async def open_checkpoints(run: Run) -> AsyncIterator[Checkpoints]:
     for suffix in ("-wal", "-shm", "-journal"):
         run.path(DATABASE + suffix)  # SQLite opens these by itself, so they may not lead outside either
     async with aiosqlite.connect(run.path(DATABASE)) as connection:
-        # In WAL mode this still survives kill -9, and a step no longer waits on the disk for each member.
-        await connection.execute("PRAGMA synchronous = NORMAL")
         yield Checkpoints(connection, serde=_TextsOnce(run))
