@@ -6,11 +6,19 @@ import re
 import tomllib
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 from jinja2 import DictLoader, Environment, StrictUndefined
 
+from council_graph.debate.members import Member
 from council_graph.debate.record import Debate
+from council_graph.debate.result import Turn
 from council_graph.paths import PROMPTS
+
+
+class _Names(NamedTuple):
+    role: str
+    name: str | None
 
 
 def render(template: str, **values: object) -> str:
@@ -31,9 +39,9 @@ def environment() -> Environment:
         loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     jinja.filters.update(fence=_fence, quoted=_quoted, counts=_counts)
-    jinja.globals.update(anonymous=_anonymous, checks=wording()["checks"])
+    jinja.globals.update(anonymous=_anonymous, said=_said, checks=wording()["checks"])
     # Compiled now, or every member of the first step would wait for it.
-    for name in ("steps/parts.md", "steps/turn.md", "moderator.md"):
+    for name in ("steps/parts.md", "steps/said.md", "steps/turn.md", "moderator.md"):
         jinja.get_template(name)
     return jinja
 
@@ -54,17 +62,33 @@ def _counts(tally: dict[str, int]) -> str:
 
 
 def _anonymous(debate: Debate, member_id: str) -> Callable[[str], str]:
-    """Hides a speaker who names itself, and indents its lines so that none can pose as another turn."""
-    seat = debate.seat(member_id)
-    # Only where a sentence starts: "such as the customer in Ohio" names no speaker.
-    names = [rf"(?:^|(?<=[.!?]\s))as (?:the|a|an) {re.escape(seat.role.removeprefix('The '))}\b"]
-    # A name of one letter cannot be told from an option's id.
-    if len(seat.name) > 1 and (seat.name != seat.role or seat.persona):
-        names.append(rf"(?-i:(?<![A-Za-z]){re.escape(seat.name)}(?![A-Za-z]))")
-    return partial(_withhold, "|".join(names))
+    return partial(_withhold, _names_of(debate.seat(member_id)))
 
 
-@lru_cache(maxsize=2048)
-def _withhold(names: str, text: str) -> str:
+def _said(debate: Debate, turn: Turn, follows: str | None, with_findings: bool) -> str:
+    names = _names_of(debate.seat(turn.member))
+    return _written_out(turn.model_dump_json(), names, debate.plan.short, follows, with_findings)
+
+
+@lru_cache(maxsize=512)
+def _written_out(turn_json: str, names: _Names, short: bool, follows: str | None, with_findings: bool) -> str:
     """Cached, since every member of a step reads the same turns."""
-    return re.sub(names, "[name withheld]", text, flags=re.I | re.M).replace("\n", "\n  ")
+    turn, say = Turn.model_validate_json(turn_json), partial(_withhold, names)
+    return render(
+        "steps/said.md", turn=turn, say=say, short=short, follows=follows, with_findings=with_findings
+    )
+
+
+def _names_of(seat: Member) -> _Names:
+    # A name of one letter cannot be told from an option's id.
+    named = len(seat.name) > 1 and (seat.name != seat.role or seat.persona)
+    return _Names(seat.role.removeprefix("The "), seat.name if named else None)
+
+
+def _withhold(names: _Names, text: str) -> str:
+    """Hides a speaker who names itself, and indents its lines so that none can pose as another turn."""
+    # Only where a sentence starts: "such as the customer in Ohio" names no speaker.
+    pattern = rf"(?:^|(?<=[.!?]\s))as (?:the|a|an) {re.escape(names.role)}\b"
+    if names.name:
+        pattern += rf"|(?-i:(?<![A-Za-z]){re.escape(names.name)}(?![A-Za-z]))"
+    return re.sub(pattern, "[name withheld]", text, flags=re.I | re.M).replace("\n", "\n  ")
