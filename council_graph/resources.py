@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from council_graph.catalog import load_catalog
-from council_graph.concurrency import PerLoop
+from council_graph.concurrency import PerLoop, Turnstile
 from council_graph.debate.planning import Catalog
 from council_graph.debate.record import Debate
 from council_graph.prompting.templates import environment
@@ -38,6 +38,7 @@ class Resources:
 
     def __post_init__(self) -> None:
         self.gates = make_gates(self.settings.concurrency)
+        self.turnstiles = PerLoop(Turnstile)
 
     def gate(self, speaker: Speaker) -> AbstractAsyncContextManager[Any]:
         """Held for a whole turn, whose deadline starts only once it is in."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from langchain_core.runnables import RunnableLambda
 from langgraph.config import get_config, get_stream_writer
 from langgraph.pregel._read import ChannelRead
+from langgraph.runtime import get_runtime
 
 from council_graph.concurrency import in_thread, run_blocking
 from council_graph.debate.members import MODERATOR
@@ -18,6 +20,8 @@ from council_graph.speakers.base import Cue
 from council_graph.state import Json, read, update
 
 Work = Callable[[Any, Resources], Awaitable[Json]]
+
+_read_by_siblings: WeakValueDictionary[tuple[str | None, str], Debate] = WeakValueDictionary()
 
 
 def node(work: Work, resources: Resources | Callable[[], Resources]) -> RunnableLambda[Any, Json]:
@@ -35,8 +39,18 @@ class _Node(RunnableLambda[Any, Json]):
 
 
 def current_debate() -> Debate:
-    """For a node reached by `Send`, whose payload stays tiny so that checkpoints do not repeat the debate."""
-    return read(ChannelRead.do_read(get_config(), select=list(Debate.model_fields)))
+    """For a node reached by `Send`, whose payload stays tiny so that checkpoints do not repeat the debate.
+
+    The nodes of one step share the object, so none may change it.
+    """
+    running = get_runtime().execution_info
+    assert running is not None
+    step = (running.thread_id, running.checkpoint_id)
+    debate = _read_by_siblings.get(step)
+    if debate is None:
+        debate = read(ChannelRead.do_read(get_config(), select=list(Debate.model_fields)))
+        _read_by_siblings[step] = debate
+    return debate
 
 
 def emit(event: CouncilEvent) -> None:
@@ -66,6 +80,7 @@ def cue_for(
 
 async def ask_seat(debate: Debate, resources: Resources, seat: str, ask: Ask[R]) -> Answers[R]:
     speaker = resources.lineup[seat]
+    await resources.turnstiles.get().enter()
     async with resources.gate(speaker):
         timeout = resources.settings.timeout
         return await consult(

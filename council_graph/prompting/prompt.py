@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from council_graph.debate.record import Source
 from council_graph.prompting.schemas import Schema
@@ -37,6 +38,14 @@ class Prompt:
         return f"{self.task}\n\n{reply}"
 
     def text(self, *, spell_out_schema: bool = True) -> str:
+        return self._in_full if spell_out_schema else self._text(spell_out_schema=False)
+
+    @cached_property
+    def _in_full(self) -> str:
+        """Wanted twice: to be sent, and then to be counted."""
+        return self._text(spell_out_schema=True)
+
+    def _text(self, *, spell_out_schema: bool) -> str:
         return f"{self.material()}\n\n{self.request(spell_out_schema=spell_out_schema)}"
 
 

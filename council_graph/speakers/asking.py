@@ -116,17 +116,18 @@ def _take(
 
 def _account(answers: Answers[R], speaker: Speaker, prompt: Prompt, speech: Speech) -> None:
     sent, counted = prompt.text(spell_out_schema=not speaker.small), speech.input_tokens
+    estimated = estimate_tokens(sent)
     answers.calls.append(
         Call(
             model=speaker.label,
             input_tokens=counted,
             output_tokens=speech.output_tokens,
             cached_tokens=speech.cached_tokens,
-            estimated_input=estimate_tokens(sent),
+            estimated_input=estimated,
             estimated_output=estimate_tokens(speech.text),
         )
     )
-    if counted and counted >= _SMALLEST_CONTEXT and _was_cut(sent, counted):
+    if counted and _SMALLEST_CONTEXT <= counted < estimated and _was_cut(sent, counted):
         text = (
             f"The server for {speaker.label} counted far fewer prompt tokens than were sent, so it probably "
             "truncated the prompt, and members did not read everything. Raise its context size "
