@@ -68,7 +68,7 @@ def _finished(reference: str, arguments: Arguments) -> Run:
     run = _find(reference, arguments)
     saved = run.result()
     if saved is None or saved.status not in ("complete", "partial"):
-        raise CouncilInputError(f"Run {run.id} is unfinished. First run: council resume {run.id}")
+        raise run.unfinished()
     return run
 
 

@@ -15,6 +15,7 @@ from council_graph.settings import Settings
 from council_graph.speakers.base import Speaker
 from council_graph.speakers.lineup import Lineup, choose_lineup
 from council_graph.speakers.search import Searcher, choose_searcher
+from council_graph.store.drafts import Drafts
 
 Gates = PerLoop[asyncio.Semaphore]
 
@@ -33,6 +34,7 @@ class Resources:
     writes_message: bool = False
     # Set by the runner, which knows the run before the graph starts.
     run_id: str | None = None
+    drafts: Drafts | None = None
     earlier: Debate | None = None
     notes: list[str] = field(default_factory=list)
 

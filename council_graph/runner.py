@@ -25,6 +25,7 @@ from council_graph.resources import Resources
 from council_graph.speakers.host import Mailbox
 from council_graph.state import read
 from council_graph.store.checkpoints import DATABASE, Checkpoints, open_checkpoints
+from council_graph.store.drafts import Drafts
 from council_graph.store.runs import Run, create_run, find_run
 
 Listener = Callable[[CouncilEvent], None]
@@ -136,9 +137,7 @@ class _Session:
     async def debate(self) -> Debate:
         values = (await self.snapshot()).values
         if not values.get("council_result"):
-            raise CouncilInputError(
-                f"Run {self.run.id} is unfinished. First run: council resume {self.run.id}"
-            )
+            raise self.run.unfinished()
         return read(values)
 
     def pending(self, snapshot: StateSnapshot) -> dict[str, HostRequest]:
@@ -148,6 +147,7 @@ class _Session:
 
     async def advance(self, given: Any) -> Result:
         self.resources.run_id = self.run.id
+        self.resources.drafts = Drafts(self.run)
         if host := self.resources.lineup.host:
             host.mailbox = self.mailbox
         try:
@@ -170,6 +170,9 @@ class _Session:
         return Result.model_validate(snapshot.values["council_result"])
 
     def _keep(self, result: Result) -> Result:
+        """No turn is under way any more."""
+        if self.resources.drafts:
+            self.resources.drafts.discard()
         return keeping.keep(self.run, result, self.resources.settings, self.checkpoints.write_error)
 
 

@@ -86,6 +86,34 @@ def test_after_kill_9_at_every_step_only_the_calls_in_flight_are_repeated(counci
     assert set(server.held) <= set(server.answered)
 
 
+@pytest.mark.parametrize(
+    ("then", "asked_again"), [("resume", 0), ("damage the drafts", 2), ("change the model", 2)]
+)
+def test_replies_that_await_a_repair_outlive_kill_9(council, endpoint, then, asked_again):
+    def unreadable_twice(call):
+        if "Architect" in call.prompt.partition("# Your part")[2] and "Still prose" not in call.prompt:
+            return "Still prose" if call.is_repair else "Prose"
+        return None
+
+    endpoint.script = unreadable_twice
+    endpoint.intercept = server = Holding(
+        lambda sent, so_far: "Still prose" in sent.prompt and not so_far.held
+    )
+    process = start_process(QUESTION, *SMALL, *endpoint.flags)
+    try:
+        wait_until(lambda: server.held and stored_calls() == 3, process)
+    finally:
+        process.kill()
+        process.communicate()
+    if then == "damage the drafts":
+        (run_folder() / "drafts.json").write_text('{"format_version": 1, "replies": {"')
+    other = ["--model", "openai:another"] if then == "change the model" else []
+    result = council("resume", "last", *endpoint.flags, *other, "--json").json
+    assert (result["status"], result["usage"]["calls"]) == ("complete", 7)
+    assert len(server.answered) == 7 + asked_again
+    assert not (run_folder() / "drafts.json").exists()
+
+
 def test_a_run_resumes_from_every_checkpoint_with_the_same_result(council, endpoint, workspace, tmp_path):
     """A kill between two steps, where no call is in flight to aim a real one at."""
     whole = council(QUESTION, *SMALL, *endpoint.flags, "--json").json

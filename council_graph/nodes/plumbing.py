@@ -80,11 +80,13 @@ def cue_for(
 
 async def ask_seat(debate: Debate, resources: Resources, seat: str, ask: Ask[R]) -> Answers[R]:
     speaker = resources.lineup[seat]
+    # A host's answers are already in the checkpoints, and must be taken from there in order.
+    drafts = None if speaker is resources.lineup.host else resources.drafts
     await resources.turnstiles.get().enter()
     async with resources.gate(speaker):
         timeout = resources.settings.timeout
         return await consult(
-            speaker, ask, debate, timeout, lambda text: note(debate, f"{ask.cue.title}: {text}")
+            speaker, ask, debate, timeout, lambda text: note(debate, f"{ask.cue.title}: {text}"), drafts
         )
 
 

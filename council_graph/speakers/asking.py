@@ -21,6 +21,7 @@ from council_graph.speakers.base import Cue, Fault, Speaker, Speech
 from council_graph.speakers.faults import Rejected
 from council_graph.speakers.reading import Unreadable, find_object
 from council_graph.speakers.retry import Deadline, persist
+from council_graph.store.drafts import Drafts
 
 MOST_CALLS = 3
 _REJECTED_CHARACTERS = 8_000
@@ -58,7 +59,12 @@ def prompt_for(ask: Ask[Any], keys: Sequence[str], debate: Debate) -> Prompt:
 
 
 async def consult(
-    speaker: Speaker, ask: Ask[R], debate: Debate, timeout: float, note: Callable[[str], None]
+    speaker: Speaker,
+    ask: Ask[R],
+    debate: Debate,
+    timeout: float,
+    note: Callable[[str], None],
+    drafts: Drafts | None = None,
 ) -> Answers[R]:
     answers: Answers[R] = Answers()
     deadline = Deadline(timeout)
@@ -70,11 +76,10 @@ async def consult(
             complaints = [f"{key}: {problem}" if ask.nested else problem for key, problem in problems.items()]
             prompt = replace(prompt, problems=complaints, rejected=rejected[:_REJECTED_CHARACTERS])
             note(f"asked again. {complaints[0]}")
-        call = partial(speaker.speak, prompt, replace(ask.cue, id=f"{ask.cue.id}-{attempt}"))
+        cue = replace(ask.cue, id=f"{ask.cue.id}-{attempt}")
         try:
-            speech = await (persist(call, deadline, note) if speaker.timed else call())
-            # Half of a surrogate pair could be neither stored nor sent back for repair.
-            speech = replace(speech, text=speech.text.encode(errors="replace").decode())
+            draft = drafts.find(speaker, prompt, cue) if drafts else None
+            speech = draft or await _hear(speaker, prompt, cue, deadline, note)
             _account(answers, speaker, prompt, speech)
             if speech.ending == "refused":
                 raise Fault(f"the model refused: {speech.text[:200] or 'no reason was given'}", "turn")
@@ -88,8 +93,19 @@ async def consult(
         problems, rejected = _take(answers, ask, prompt, speech, list(problems)), speech.text
         if not problems:
             break
+        if drafts:
+            drafts.keep(speaker, prompt, cue, speech)
     answers.errors = {key: error for key, error in answers.errors.items() if key not in answers.replies}
     return answers
+
+
+async def _hear(
+    speaker: Speaker, prompt: Prompt, cue: Cue, deadline: Deadline, note: Callable[[str], None]
+) -> Speech:
+    call = partial(speaker.speak, prompt, cue)
+    speech = await (persist(call, deadline, note) if speaker.timed else call())
+    # Half of a surrogate pair could be neither stored nor sent back for repair.
+    return replace(speech, text=speech.text.encode(errors="replace").decode())
 
 
 def _take(

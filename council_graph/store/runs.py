@@ -162,6 +162,9 @@ class Run:
         finally:
             draft.unlink(missing_ok=True)
 
+    def unfinished(self) -> CouncilInputError:
+        return CouncilInputError(f"Run {self.id} is unfinished. First run: council resume {self.id}")
+
     def damaged(self, name: str, reason: str) -> Damaged:
         fix = (
             f"`council resume {self.id}` rebuilds it from the checkpoints"
