@@ -8,7 +8,7 @@ from council_graph.debate.members import MODERATOR
 from council_graph.debate.modes import Step
 from council_graph.debate.record import Debate, Plan
 from council_graph.debate.replies import TURN_FIELDS
-from council_graph.pricing import price
+from council_graph.pricing import Billed, price
 from council_graph.speakers.asking import MOST_CALLS
 
 # Assumed sizes in tokens.
@@ -45,9 +45,7 @@ def estimate(debate: Debate) -> Estimate:
     )
     rounds = len({step.round for step in plan.mode.steps if step.round})
     extra_rounds = sum(plan.max_rounds - 1 for step in plan.mode.steps if step.repeats)
-    cheapest, dearest = (
-        price((label, sent, got, None) for label, sent, got in calls) for calls in (low, high)
-    )
+    cheapest, dearest = (price(Billed(*call) for call in calls) for calls in (low, high))
     return Estimate(
         mode=plan.mode.id,
         depth=plan.depth,

@@ -52,8 +52,7 @@ def test_a_bare_name_follows_openais_own_address_variable(council, endpoint, mon
 
 
 def anthropic_reply(received, stop="end_turn"):
-    prompt = "\n\n".join(block["text"] for block in received.prompt)
-    content = [{"type": "text", "text": Call(prompt, schema_in(prompt)).answer(None)}]
+    content = [{"type": "text", "text": Call(received.prompt, schema_in(received.prompt)).answer(None)}]
     message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": content}
     return Reply(200, message | {"stop_reason": stop, "usage": {"input_tokens": 100, "output_tokens": 10}})
 

@@ -88,6 +88,7 @@ class Call(BaseModel):
     input_tokens: int | None
     output_tokens: int | None
     cached_tokens: int | None
+    cache_write_tokens: int | None = None
     estimated_input: int
     estimated_output: int
 

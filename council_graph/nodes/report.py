@@ -12,7 +12,7 @@ from council_graph.debate.record import Call
 from council_graph.debate.result import Usage
 from council_graph.errors import CouncilRunError
 from council_graph.nodes.turn import give_the_floor
-from council_graph.pricing import price
+from council_graph.pricing import Billed, price
 from council_graph.report.markdown import render_followup, render_markdown
 from council_graph.resources import Resources
 from council_graph.state import Json, State, read
@@ -47,5 +47,8 @@ def try_again(state: State) -> str | list[Send]:
 
 
 async def priced(calls: Sequence[Call]) -> Usage:
-    tokens = [(call.model, call.input_tokens, call.output_tokens, call.cached_tokens) for call in calls]
+    tokens = [
+        Billed(call.model, call.input_tokens, call.output_tokens, call.cached_tokens, call.cache_write_tokens)
+        for call in calls
+    ]
     return usage_of(calls).model_copy(update={"cost_usd": await in_thread(lambda: price(tokens))})

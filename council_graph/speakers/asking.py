@@ -139,6 +139,7 @@ def _account(answers: Answers[R], speaker: Speaker, prompt: Prompt, speech: Spee
             input_tokens=counted,
             output_tokens=speech.output_tokens,
             cached_tokens=speech.cached_tokens,
+            cache_write_tokens=speech.cache_write_tokens,
             estimated_input=estimated,
             estimated_output=estimate_tokens(speech.text),
         )

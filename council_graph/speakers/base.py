@@ -29,6 +29,7 @@ class Speech:
     output_tokens: int | None = None
     cached_tokens: int | None = None
     ending: Literal["finished", "cut", "refused"] = "finished"
+    cache_write_tokens: int | None = None
 
 
 class Fault(Exception):

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.base import RunnableBindingBase
 
@@ -12,21 +12,25 @@ from council_graph.concurrency import in_thread
 from council_graph.prompting.prompt import Prompt
 from council_graph.speakers.base import Cue, Fault, Speaker, Speech
 from council_graph.speakers.faults import Rejected, diagnose
+from council_graph.speakers.layout import PaidCache, lay_out
 
 _CUT = {"length", "max_tokens", "max_output_tokens"}
 _REFUSED = {"content_filter", "refusal", "safety", "prohibited_content", "recitation"}
 # How OpenRouter and DeepSeek end a reply that their own side broke off.
 _BROKEN_OFF = {"error", "insufficient_system_resource"}
+# LangChain zeroes the first where Anthropic counts writes by their lifetime.
+_CACHE_WRITES = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 
 
 class ChatSpeaker(Speaker):
     key_hint = "Check the key that the model was built with."
     address: str | None = None
     secret: str | None = None
+    paid_cache: PaidCache | None = None
 
     def __init__(self, model: Callable[[], Awaitable[Runnable[Any, Any]]], label: str, identity: str) -> None:
         self._model = model
-        self._sends_format = True
+        self._refuses_arguments = False
         self._has_answered = False
         self.label = label
         self.identity = identity
@@ -51,23 +55,22 @@ class ChatSpeaker(Speaker):
         return speaker
 
     async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
-        if not self._sends_format:
-            return await self._call(prompt, cue, {})
-        schema = {"name": "reply", "strict": True, "schema": prompt.schema}
+        if self._refuses_arguments:
+            return await self._call(prompt, cue, bare=True)
         try:
-            return await self._call(
-                prompt, cue, {"response_format": {"type": "json_schema", "json_schema": schema}}
-            )
+            return await self._call(prompt, cue, bare=False)
         except Rejected:
             # The schema is in the prompt too. Refusals are worded too variously to match, so try without.
-            speech = await self._call(prompt, cue, {})
-            self._sends_format = False
+            speech = await self._call(prompt, cue, bare=True)
+            self._refuses_arguments = True
             return speech
 
-    async def _call(self, prompt: Prompt, cue: Cue, arguments: dict[str, Any]) -> Speech:
+    async def _call(self, prompt: Prompt, cue: Cue, *, bare: bool) -> Speech:
         bound = await self._model()
         model, _ = _unbound(bound)
-        messages = [_message(prompt, model)]
+        cache = "anthropic" if model._llm_type == "anthropic-chat" else self.paid_cache
+        message, arguments = lay_out(prompt, cache, bare=bare)
+        messages = [message]
         if speaks_openai := hasattr(model, "openai_api_base"):
             # A parent's token stream would switch streaming on, and many servers then report no usage.
             arguments = {**arguments, "stream": False}
@@ -121,19 +124,13 @@ def speech_of(reply: AIMessage) -> Speech:
     }
     if broken := reasons & _BROKEN_OFF:
         raise Fault(f"the provider broke off its reply ({broken.pop()})", "passing")
+    details = usage.get("input_token_details", {})
     refusal = reply.additional_kwargs.get("refusal")
     return Speech(
         text=refusal or reply.text,
         input_tokens=usage.get("input_tokens") or None,
         output_tokens=usage.get("output_tokens") or None,
-        cached_tokens=usage.get("input_token_details", {}).get("cache_read"),
+        cached_tokens=details.get("cache_read"),
+        cache_write_tokens=sum(details.get(key) or 0 for key in _CACHE_WRITES) or None,
         ending="refused" if refusal or reasons & _REFUSED else "cut" if reasons & _CUT else "finished",
     )
-
-
-def _message(prompt: Prompt, model: BaseChatModel) -> HumanMessage:
-    if model._llm_type != "anthropic-chat":
-        return HumanMessage(prompt.text())
-    # Anthropic caches only up to a marked block.
-    shared = {"type": "text", "text": prompt.material(), "cache_control": {"type": "ephemeral"}}
-    return HumanMessage([shared, {"type": "text", "text": prompt.request()}])

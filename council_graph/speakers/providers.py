@@ -15,6 +15,7 @@ from langchain_core.language_models import BaseChatModel
 from council_graph.concurrency import PerLoop, in_thread
 from council_graph.errors import CouncilInputError
 from council_graph.speakers.chat import ChatSpeaker
+from council_graph.speakers.layout import takes_cache_marks
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def provider_speaker(name: str, model: str, base_url: str | None, council_key: s
     speaker.spec, speaker.secret, speaker.at_base_url = label, key, base_url is not None
     speaker.address = _origin(url) + urlsplit(url).path if custom else None
     speaker.key_hint = f"Set {'COUNCIL_API_KEY' if council_key else variable} to a valid key."
+    if name == "openai" and not custom and takes_cache_marks(model):
+        speaker.paid_cache = "openai"
     return speaker
 
 
