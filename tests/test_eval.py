@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from endpoint import Reply
+from endpoint import Reply, completion
+from scripted import Call, schema_in
 from test_eval_cases import DECISION, FLAWED, SHIPPED, SOUND, write_cases
 
 
@@ -196,3 +197,53 @@ def test_a_decision_runs_in_other_modes(evaluate, mode, seats):
     report = evaluate([DECISION | {"mode": mode}], script, "--arms", "pooled,council", "--json").json
     assert counts(report, "accuracy") == {"pooled": (1, 1), "council": (1, 1)}
     assert report["cases"][0]["arms"]["pooled"]["calls"] == seats
+
+
+@pytest.mark.parametrize("first_lost", ["single", "member", "moderator", "judge"])
+def test_an_outage_stops_the_evaluation_and_costs_no_arm_a_case(evaluate, endpoint, first_lost):
+    lost = []
+
+    def outage(received):
+        if lost or role(Call(received.prompt, schema_in(received.prompt))) == first_lost:
+            lost.append(received)
+            return Reply(503, {"error": {"message": "down for an hour"}}, {"Retry-After": 3600})
+        return None
+
+    def script(call):
+        return {"recommendation": "REJECT", "findings": found("It is slow.")}
+
+    endpoint.intercept = outage
+    stopped = evaluate([FLAWED], script, "--json")
+    assert (stopped.status, stopped.out) == (1, "")
+    assert "down for an hour" in stopped.err
+
+    endpoint.intercept = None
+    report = evaluate([FLAWED], script, "--json").json
+    assert counts(report, "accuracy") == {"single": (1, 1), "council": (1, 1)}
+    assert report["metrics"]["flaw_recall"]["cases"] == 1
+
+
+@pytest.mark.parametrize("refusal", ["maximum context length exceeded", "content_filter", "bad request"])
+def test_a_case_that_the_model_will_not_take_fails_alone(evaluate, endpoint, refusal):
+    def refuse(received):
+        return (
+            Reply(400, {"error": {"message": refusal}}) if DECISION["question"] in received.prompt else None
+        )
+
+    endpoint.intercept = refuse
+    report = evaluate([DECISION, SOUND], None, "--arms", "single,pooled,council", "--json").json
+    refused, taken = report["cases"]
+    assert all(refusal in score["error"] for score in refused["arms"].values())
+    assert all(score["right"] for score in taken["arms"].values())
+
+
+def test_a_truncated_prompt_is_reported_for_every_arm(evaluate, endpoint):
+    def truncate(received):
+        text = Call(received.prompt, schema_in(received.prompt)).answer(None)
+        return Reply(200, completion(text, received.prompt[:4000]))
+
+    endpoint.intercept = truncate
+    case = SOUND | {"sources": [{"name": "plan.md", "text": "Copy nightly to two sites. " * 2000}]}
+    ran = evaluate([case], None, "--arms", "single,pooled,council")
+    warned = re.findall(r"^- secret-good, (\w+): .*truncated the prompt", ran.out, re.M)
+    assert warned == ["single", "pooled", "council"]

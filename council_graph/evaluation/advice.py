@@ -71,6 +71,7 @@ def pool(samples: Sequence[Advice]) -> Advice:
     }
     shown = next((sample for sample in given if sample.choice == choice), given[0])
     warnings = [f"A sample is missing: {sample.error}" for sample in samples if sample.error]
+    warnings += dict.fromkeys(warning for sample in given for warning in sample.warnings)
     return shown.model_copy(
         update={**cost, "choice": choice, "findings": list(findings.values()), "warnings": warnings}
     )

@@ -55,7 +55,10 @@ class Bench:
         ask = Ask(cue, {EVERYONE: form}, lambda keys: task)
         speaker = self.own_resources().lineup[EVERYONE]
         if not isinstance(speaker, HostSpeaker):
-            return await self._consult(speaker, ask, debate)
+            answers = await self._consult(speaker, ask, debate)
+            if not answers.replies:
+                await self._probe(speaker, debate)
+            return answers
         self.workspace.path(folder).mkdir(parents=True, exist_ok=True)
         mailbox = speaker.mailbox = Mailbox(self.workspace.path(folder))
         finished: list[Answers[R]] = []
@@ -78,12 +81,18 @@ class Bench:
 
     async def check_models(self, debate: Debate) -> None:
         """After a failed debate: a revoked key or a dead server must stop us, not count against the council."""
-        ask = Ask(
-            Cue("probe", "probe"), {EVERYONE: Form(MinorityReply)}, lambda keys: render("eval/probe.md")
-        )
         for speaker in dict.fromkeys(self.resources.lineup.speakers.values()):
             if not isinstance(speaker, HostSpeaker):
-                await self._consult(speaker, ask, debate.model_copy(update={"sources": []}))
+                await self._probe(speaker, debate)
+
+    async def _probe(self, speaker: Speaker, debate: Debate) -> None:
+        """A failure is the case's own only if the model still answers a prompt with none of the case in it."""
+        task = render("eval/probe.md")
+        ask = Ask(Cue("probe", "probe"), {EVERYONE: Form(MinorityReply)}, lambda keys: task)
+        plan = debate.plan.model_copy(update={"question": task})
+        answers = await self._consult(speaker, ask, debate.model_copy(update={"plan": plan, "sources": []}))
+        if not answers.calls:
+            raise Stopped(answers.fatal or f"{speaker.label} is not answering: {answers.errors[EVERYONE]}")
 
     async def _consult(self, speaker: Speaker, ask: Ask[R], debate: Debate) -> Answers[R]:
         def note(text: str) -> None:
@@ -91,7 +100,4 @@ class Bench:
                 self.say(f"{ask.cue.id}: {text}")
 
         async with self.resources.gate(speaker):
-            answers = await consult(speaker, ask, debate, self.resources.settings.timeout, note)
-        if answers.fatal:
-            raise Stopped(answers.fatal)
-        return answers
+            return await consult(speaker, ask, debate, self.resources.settings.timeout, note)
