@@ -63,14 +63,23 @@ def test_a_malformed_case_is_named_by_its_line_before_any_call(council, endpoint
     assert complaint in ran.err
 
 
-def test_a_missing_file_an_empty_one_and_an_unknown_arm_are_refused(council):
+def test_a_missing_file_an_empty_one_and_bad_flags_are_refused(council):
     for words, complaint in [
         (["nowhere.jsonl"], "Cannot read"),
         ([write_cases("")], "holds no case"),
         ([SHIPPED, "--arms", "singel"], "Did you mean 'single'"),
+        ([SHIPPED, "--seed", 2**63], "seed: Input should be less than"),
     ]:
         ran = council("eval", *words, "--model", "host")
         assert (ran.status, complaint in ran.err) == (2, True)
+
+
+def test_the_output_never_replaces_the_cases(council):
+    path = write_cases(SOUND)
+    before = path.read_bytes()
+    ran = council("eval", path, "--model", "host", "-o", path.resolve())
+    assert (ran.status, path.read_bytes()) == (2, before)
+    assert "is the file of cases" in ran.err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -11,7 +11,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
 from council_graph.debate.planning import DEFAULT_MODE, Catalog
-from council_graph.debate.request import MAX_OPTIONS, Name, Request, SourceText
+from council_graph.debate.request import MAX_OPTIONS, Name, Request, SourceText, read_request
 from council_graph.errors import CouncilInputError, unknown
 from council_graph.sources.small_files import read_small_file, validate
 
@@ -98,8 +98,14 @@ def deal(cases: dict[int, Case], seed: int) -> list[Dealt]:
     for (line, case), number in zip(cases.items(), numbers, strict=True):
         # Seeded by the question, so that twins which differ by one fact get the same order.
         options = random.Random(f"{seed}/{case.question}").sample(sorted(case.options), len(case.options))
-        request = Request(
-            mode=case.mode, sources=case.sources, options=options or None, research=False, seed=seed
+        request = read_request(
+            {
+                "mode": case.mode,
+                "sources": case.sources,
+                "options": options or None,
+                "research": False,
+                "seed": seed,
+            }
         )
         dealt.append(Dealt(case, line, number, request))
     return dealt
