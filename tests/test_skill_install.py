@@ -157,6 +157,8 @@ def test_bad_arguments_name_the_fix(tmp_path):
         install("codex", tmp_path)
     with pytest.raises(CouncilInputError, match=r"Cannot change .*notes\.txt.*--dir"):
         install(None, put(tmp_path / "notes.txt", "mine"))
+    with pytest.raises(CouncilInputError, match="names no home folder"):
+        install(None, Path("~.claude/skills"))
 
 
 def test_another_skill_of_the_same_name_is_left_alone(home, folder):
@@ -232,6 +234,29 @@ def test_a_lost_interpreter_or_file_is_reported(tmp_path, monkeypatch):
     ]
     shutil.rmtree(tmp_path / "project/.claude/skills/council/scripts")
     assert "missing" in problems()[0]
+
+
+def test_a_colleagues_install_is_sound_where_the_command_is_on_path(tmp_path, monkeypatch):
+    with monkeypatch.context() as colleague:
+        colleague.setattr(sys, "executable", str(tmp_path / "their env/python"))
+        install(project=True)
+    put(tmp_path / "bin/council", "").chmod(0o755)
+    assert problems() == [None]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n")),
+        lambda path: path.chmod(0o644),
+    ],
+)
+def test_a_script_that_git_left_unable_to_run_is_reported_and_renewed(folder, damage):
+    install()
+    damage(folder / "scripts/council")
+    assert "cannot run" in problems()[0]
+    install()
+    assert problems() == [None]
 
 
 def test_a_clone_can_hire_and_is_never_touched(home, folder):

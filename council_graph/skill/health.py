@@ -1,7 +1,9 @@
 """What `council doctor` says about the skill."""
 
 import json
+import os
 import shlex
+import shutil
 from pathlib import Path
 
 from council_graph.skill import bootstrap, sealed
@@ -48,8 +50,12 @@ def _problem(folder: Path, renewal: str) -> str | None:
     skill, launcher = skill_files(folder)
     if not (skill.exists() and launcher.exists()):
         return f"A file is missing. Run: {renewal}"
-    if sealed.ownership(launcher) == "ours" and (python := pinned_python(launcher)) and not python.exists():
-        return f"The Python that installed it is gone. Run: {renewal}"
+    if sealed.ownership(launcher) == "ours":
+        # A checkout can change either of these, and the checksum sees neither.
+        if b"\r\n" in launcher.read_bytes() or not os.access(launcher, os.X_OK):
+            return f"Its script cannot run: it has Windows line ends, or is not executable. Run: {renewal}"
+        if (python := pinned_python(launcher)) and not python.exists() and not shutil.which("council"):
+            return f"The Python that installed it is gone. Run: {renewal}"
     if sealed.ownership(skill) == "ours" and not sealed.holds(skill, skill_text()):
         return f"It comes from another version. Run: {renewal}"
     return None

@@ -74,12 +74,21 @@ def _choose(harness: str | None, directory: Path | None) -> list[Harness]:
 
 def _skill_folders(chosen: list[Harness], directory: Path | None, project: bool) -> dict[Path, list[str]]:
     """Each folder once, with the chosen harnesses that it serves."""
-    folders: dict[Path, list[str]] = {directory.expanduser().absolute() / SKILL_NAME: []} if directory else {}
+    folders: dict[Path, list[str]] = {_expanded(directory) / SKILL_NAME: []} if directory else {}
     for each in chosen:
         folders.setdefault(each.install_folder(project), []).append(each.name)
     for folder in folders:
         confined((folder / LAUNCHER).parent, folder)
     return folders
+
+
+def _expanded(directory: Path) -> Path:
+    try:
+        return directory.expanduser().absolute()
+    except RuntimeError:
+        raise CouncilInputError(
+            f"--dir {directory} names no home folder. For your own, start with ~/."
+        ) from None
 
 
 @contextmanager
