@@ -11,8 +11,9 @@ from council_graph.paths import confined, project_root
 from council_graph.resources import Resources
 from council_graph.settings import Settings
 from council_graph.speakers.lineup import EVERYONE
+from council_graph.store.folder import cannot_write
 from council_graph.store.journal import append_record
-from council_graph.store.runs import UNSAVED, Manifest, Run, Setup, cannot_write
+from council_graph.store.runs import UNSAVED, Manifest, Run, Setup
 
 _LIMITS = {"timeout", "concurrency", "token_budget", "max_source_chars"}
 

@@ -5,40 +5,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from council_graph.errors import CouncilInputError
-from council_graph.paths import confined
-from council_graph.store.runs import cannot_write
+from council_graph.store.folder import Folder, cannot_write
 
 M = TypeVar("M", bound=BaseModel)
 
 
-class Workspace:
+class Workspace(Folder):
     def __init__(self, home: Path, key: str) -> None:
+        when_locked = "This evaluation is running in another process. Wait for that to end."
+        super().__init__(home, home / "evals" / key, when_locked)
         self.key = key
-        self.folder = confined(home / "evals" / key, home)
-
-    def path(self, name: str) -> Path:
-        return confined(self.folder / name, self.folder)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        try:
-            self.write(".gitignore", "*\n")
-            lock = FileLock(self.path("lock"), blocking=False, thread_local=False)
-            lock.acquire()
-        except Timeout:
-            raise CouncilInputError(
-                "This evaluation is running in another process. Wait for that to end."
-            ) from None
-        except OSError as error:
-            raise cannot_write(self.folder, error) from None
-        try:
+        with super().locked():
+            try:
+                self.write(".gitignore", "*\n")
+            except OSError as error:
+                raise cannot_write(self.home, error) from None
             yield
-        finally:
-            lock.release()
 
     def load(self, name: str, model: type[M]) -> M | None:
         try:
@@ -53,10 +41,3 @@ class Workspace:
     def save(self, name: str, value: M) -> M:
         self.write(name, value.model_dump_json(indent=1))
         return value
-
-    def write(self, name: str, text: str) -> Path:
-        """Whole or not at all."""
-        draft = self.path(f"{name}.tmp")
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        return draft.replace(self.path(name))

@@ -2,24 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from council_graph.debate.result import Result
 from council_graph.errors import CouncilInputError, describe
-from council_graph.paths import confined
+from council_graph.store.folder import Folder, cannot_write
 
 FORMAT_VERSION = 1
 UNSAVED = "The run could not be fully saved"
 _RUN_ID = re.compile(r"[0-9a-f]{8}")
-# Long enough to outlast another process's glance at the lock, such as `council list`.
-_LOCK_SECONDS = 0.3
 
 
 class Damaged(CouncilInputError):
@@ -61,41 +57,14 @@ class Manifest(Setup):
         return self.followup or self
 
 
-class Run:
+class Run(Folder):
     def __init__(self, home: Path, run_id: str) -> None:
-        self.home = home
+        when_locked = (
+            f"Run {run_id} is locked: it is running in another process. Wait for that to end, "
+            f"then run: council resume {run_id}"
+        )
+        super().__init__(home, home / "runs" / run_id, when_locked)
         self.id = run_id
-        self.folder = confined(home / "runs" / run_id, home)
-
-    def path(self, name: str) -> Path:
-        return confined(self.folder / name, self.folder)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system frees the lock when its process dies, so a killed run is never stuck."""
-        lock = FileLock(self.path("lock"), thread_local=False)
-        try:
-            lock.acquire(timeout=_LOCK_SECONDS)
-        except Timeout:
-            raise CouncilInputError(
-                f"Run {self.id} is locked: it is running in another process. Wait for that to end, "
-                f"then run: council resume {self.id}"
-            ) from None
-        except OSError as error:
-            raise cannot_write(self.home, error) from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def is_running(self) -> bool:
-        try:
-            with FileLock(self.path("lock"), blocking=False):
-                return False
-        except Timeout:
-            return True
-        except OSError:
-            return False
 
     def manifest(self) -> Manifest:
         try:
@@ -151,16 +120,6 @@ class Run:
                 f"version {FORMAT_VERSION}. Upgrade council-graph to open it."
             )
         return data
-
-    def write(self, name: str, text: str) -> None:
-        """Whole or not at all."""
-        draft = self.path(f"{name}.tmp")
-        draft.parent.mkdir(exist_ok=True)
-        try:
-            draft.write_bytes(text.encode())
-            draft.replace(self.path(name))
-        finally:
-            draft.unlink(missing_ok=True)
 
     def unfinished(self) -> CouncilInputError:
         return CouncilInputError(f"Run {self.id} is unfinished. First run: council resume {self.id}")
@@ -223,9 +182,3 @@ def started(run: Run) -> float:
         return datetime.fromisoformat(run.manifest().created).timestamp()
     except ValueError:  # a damaged run still sorts, by its file's date
         return (run.folder / "run.json").lstat().st_mtime
-
-
-def cannot_write(home: Path, error: OSError) -> CouncilInputError:
-    return CouncilInputError(
-        f"Cannot write to {home}: {error.strerror or error}. Fix that, or set COUNCIL_HOME to another folder."
-    )
