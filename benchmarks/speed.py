@@ -28,6 +28,11 @@ FLOOR = (
     "import langgraph.graph, os; from langchain_openai import ChatOpenAI; "
     "ChatOpenAI(model='m', api_key='k'); os._exit(0)"
 )
+# A child starts with its parent's peak memory, so a far smaller parent than this one has to weigh it.
+WEIGH = (
+    "import resource, subprocess, sys; status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
+)
 WORDS = [f"{random.Random(n).getrandbits(24):x}" for n in range(5000)]
 
 
@@ -35,7 +40,7 @@ WORDS = [f"{random.Random(n).getrandbits(24):x}" for n in range(5000)]
 class Process:
     started: float
     seconds: float
-    megabytes: float
+    megabytes: int | None
 
 
 @dataclass
@@ -48,16 +53,15 @@ class Debate:
     process: Process
 
 
-def run(argv: list[str], folder: Path, expected_status: int = 0) -> Process:
+def run(argv: list[str], folder: Path, expected_status: int = 0, weigh: bool = False) -> Process:
+    command = [sys.executable, "-S", "-c", WEIGH, *argv] if weigh else argv
     started = time.monotonic()
-    quiet = subprocess.DEVNULL
-    child = subprocess.Popen(argv, cwd=folder, env={"HOME": str(folder)}, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
+    child = subprocess.run(command, cwd=folder, env={"HOME": str(folder)}, capture_output=True)
+    seconds = time.monotonic() - started
     if child.returncode != expected_status:
-        sys.exit(f"{' '.join(argv)} exited with {child.returncode}")
+        sys.exit(f"{' '.join(argv)} exited with {child.returncode}: {child.stderr.decode()}")
     bytes_a_unit = 1 if sys.platform == "darwin" else 1024
-    return Process(started, time.monotonic() - started, usage.ru_maxrss * bytes_a_unit / 1e6)
+    return Process(started, seconds, round(int(child.stdout) * bytes_a_unit / 1e6) if weigh else None)
 
 
 def prose(words: int, seed: object) -> str:
@@ -65,7 +69,9 @@ def prose(words: int, seed: object) -> str:
     return "\n".join(" ".join(chosen[n : n + 12]) for n in range(0, words, 12))
 
 
-def debate(flags: list[str], folder: Path, delay: float, quote: str = QUESTION) -> Debate:
+def debate(
+    flags: list[str], folder: Path, delay: float, quote: str = QUESTION, weigh: bool = False
+) -> Debate:
     spans: list[tuple[float, float]] = []
 
     request = threading.local()
@@ -82,7 +88,7 @@ def debate(flags: list[str], folder: Path, delay: float, quote: str = QUESTION) 
         return said
 
     with Endpoint(full_length_turn, note_arrival) as server:
-        process = run([COUNCIL, QUESTION, *server.flags, *flags], folder)
+        process = run([COUNCIL, QUESTION, *server.flags, *flags], folder, weigh=weigh)
     in_a_row, free_at = 0, 0.0
     for arrived, answered in sorted(spans, key=lambda span: span[1]):
         if arrived >= free_at:
@@ -145,8 +151,9 @@ def time_growth(folder: Path) -> None:
     for characters in (39_000, 390_000):
         text = prose(characters // 6, "source")[:characters]
         (folder / "source.txt").write_text(text)
-        process = debate(["-m", "review", "-f", "source.txt"], folder, 0, text.splitlines()[-2]).process
-        show(f"`review` of {characters:,} characters", process.seconds, round(process.megabytes))
+        flags, quote = ["-m", "review", "-f", "source.txt"], text.splitlines()[-2]
+        process = debate(flags, folder, 0, quote, weigh=True).process
+        show(f"`review` of {characters:,} characters", process.seconds, process.megabytes)
     for stored in (100, 1000):
         project = folder / f"with-{stored}"
         project.mkdir()
@@ -155,12 +162,12 @@ def time_growth(folder: Path) -> None:
         for number in range(stored - 1):
             shutil.copytree(original, original.with_name(f"{number:08x}"), copy_function=os.link)
         processes = {
-            "`list`": run([COUNCIL, "list"], project),
-            "`show last`": run([COUNCIL, "show", "last"], project),
-            "A debate": debate([], project, 0).process,
+            "`list`": run([COUNCIL, "list"], project, weigh=True),
+            "`show last`": run([COUNCIL, "show", "last"], project, weigh=True),
+            "A debate": debate([], project, 0, weigh=True).process,
         }
         for name, process in processes.items():
-            show(f"{name} with {stored:,} stored runs", process.seconds, round(process.megabytes))
+            show(f"{name} with {stored:,} stored runs", process.seconds, process.megabytes)
 
 
 def main() -> None:
