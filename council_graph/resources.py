@@ -12,10 +12,9 @@ from council_graph.debate.planning import Catalog
 from council_graph.debate.record import Debate
 from council_graph.prompting.templates import environment
 from council_graph.settings import Settings
-from council_graph.speakers.base import Speaker
+from council_graph.speakers.base import Drafts, Speaker
 from council_graph.speakers.lineup import Lineup, choose_lineup
 from council_graph.speakers.search import Searcher, choose_searcher
-from council_graph.store.drafts import Drafts
 
 Gates = PerLoop[asyncio.Semaphore]
 

@@ -25,7 +25,7 @@ from council_graph.resources import Resources
 from council_graph.speakers.host import Mailbox
 from council_graph.state import read
 from council_graph.store.checkpoints import DATABASE, Checkpoints, open_checkpoints
-from council_graph.store.drafts import Drafts
+from council_graph.store.drafts import StoredDrafts
 from council_graph.store.runs import Run, create_run, find_run
 
 Listener = Callable[[CouncilEvent], None]
@@ -123,6 +123,7 @@ class _Session:
     checkpoints: Checkpoints
     graph: CouncilGraph
     mailbox: Mailbox
+    drafts: StoredDrafts
     config: RunnableConfig
 
     async def snapshot(self) -> StateSnapshot:
@@ -147,7 +148,7 @@ class _Session:
 
     async def advance(self, given: Any) -> Result:
         self.resources.run_id = self.run.id
-        self.resources.drafts = Drafts(self.run)
+        self.resources.drafts = self.drafts
         if host := self.resources.lineup.host:
             host.mailbox = self.mailbox
         try:
@@ -170,9 +171,7 @@ class _Session:
         return Result.model_validate(snapshot.values["council_result"])
 
     def _keep(self, result: Result) -> Result:
-        """No turn is under way any more."""
-        if self.resources.drafts:
-            self.resources.drafts.discard()
+        self.drafts.discard()  # no turn is under way any more
         return keeping.keep(self.run, result, self.resources.settings, self.checkpoints.write_error)
 
 
@@ -184,7 +183,7 @@ async def _opened(run: Run, resources: Resources, listen: Listener) -> AsyncIter
         with apart_from_caller(), run.locked():
             async with open_checkpoints(run) as checkpoints:
                 graph = compile_graph(resources, checkpoints)
-                yield _Session(run, resources, listen, checkpoints, graph, mailbox, config)
+                yield _Session(run, resources, listen, checkpoints, graph, mailbox, StoredDrafts(run), config)
     except sqlite3.Error as error:
         raise CouncilInputError(
             f"Cannot use {run.folder / DATABASE}: {error}. Check that the disk has room and can be written to."

@@ -17,11 +17,10 @@ from council_graph.errors import describe
 from council_graph.prompting.prompt import Prompt
 from council_graph.prompting.schemas import object_of, schema_for
 from council_graph.prompting.templates import wording
-from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+from council_graph.speakers.base import Cue, Drafts, Fault, Speaker, Speech
 from council_graph.speakers.faults import Rejected
 from council_graph.speakers.reading import Unreadable, find_object
 from council_graph.speakers.retry import Deadline, persist
-from council_graph.store.drafts import Drafts
 
 MOST_CALLS = 3
 _REJECTED_CHARACTERS = 8_000

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 from council_graph.prompting.prompt import Prompt
 
@@ -70,3 +70,11 @@ class Speaker(ABC):
 
     @abstractmethod
     async def speak(self, prompt: Prompt, cue: Cue) -> Speech: ...
+
+
+class Drafts(Protocol):
+    """Holds a reply that was sent back for repair, so that a run killed meanwhile need not pay for it again."""
+
+    def find(self, speaker: Speaker, prompt: Prompt, cue: Cue) -> Speech | None: ...
+
+    def keep(self, speaker: Speaker, prompt: Prompt, cue: Cue, speech: Speech) -> None: ...

@@ -18,7 +18,7 @@ class _Stored(BaseModel):
     replies: dict[str, Speech] = {}
 
 
-class Drafts:
+class StoredDrafts:
     """A draft that cannot be written or read costs one call again, so neither is an error."""
 
     def __init__(self, run: Run) -> None:
