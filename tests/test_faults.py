@@ -71,11 +71,25 @@ def test_retry_after_is_followed_in_seconds_or_as_a_date(debate, endpoint, waits
     assert waits[0] == 7 and 200 < waits[1] <= 300 and waits[2] < 2
 
 
+@pytest.mark.parametrize(
+    ("reply", "wait"),
+    [
+        (error(429, "wait", {"retry-after-ms": "1500", "Retry-After": "2"}), 1.5),
+        (error(503, "wait", {"Retry-After": "4"}), 4),
+        (Reply(429, [{"error": {"code": 429, "message": "wait", "details": [{"retryDelay": "34s"}]}}]), 34),
+        (error(429, "wait", {"Retry-After": "Fri, 31 Dec 99999999999999999999 23:59:59 GMT"}), 0.25),
+    ],
+)
+def test_a_wait_is_read_wherever_the_provider_names_it(debate, endpoint, waits, reply, wait):
+    endpoint.intercept = first(1, reply)
+    assert debate().status == 0 and waits == [pytest.approx(wait, abs=0.15)]
+
+
 def test_a_wait_past_the_deadline_is_not_sat_out(debate, endpoint, waits):
     endpoint.intercept = always(error(429, "come back tomorrow", {"Retry-After": "86400"}))
     ran = debate()
     assert (ran.status, waits) == (1, [])
-    assert "come back tomorrow" in ran.err and "--timeout" in ran.err
+    assert all(words in ran.err for words in ("come back tomorrow", "86,400 s", "--timeout"))
 
 
 def test_a_rate_limit_that_names_no_wait_is_given_about_a_minute(debate, endpoint, waits):
@@ -122,6 +136,14 @@ def test_a_model_that_never_answers_ends_at_the_deadline():
         (error(402, "Insufficient Balance"), "Add credit"),
         (error(429, "You exceeded your quota", code="insufficient_quota"), "Add credit"),
         (error(200, "Top up first", code=402), "Add credit"),
+        (error(429, "Your account is not active", code="billing_not_active"), "Add credit"),
+        (error(429, "Your prepayment credits are depleted"), "Add credit"),
+        (error(403, "Key limit exceeded (total limit)"), "raise its limit"),
+        (error(400, "You have reached your specified API usage limits"), "raise its limit"),
+        (error(429, "The input or output tokens must be reduced"), "even one request"),
+        (error(429, "Quota exceeded for metric: free_tier_requests, limit: 0"), "even one request"),
+        (error(403, "Country, region, or territory not supported"), "was denied"),
+        (error(400, "Provider returned error", metadata={"raw": "API key expired"}), "rejected"),
         (error(400, "Too long by far", code="context_length_exceeded"), "fewer sources"),
         (error(500, "the request exceeds the available context size"), "fewer sources"),
         (error(413, "Request Entity Too Large"), "fewer sources"),
@@ -143,6 +165,44 @@ def test_credit_that_runs_out_mid_step_keeps_the_turns_already_paid_for(debate, 
     result = council("resume", "last", *endpoint.flags, "--json").json
     assert [step_of(request) for request in endpoint.requests] == ["turn", "verdict"]
     assert (result["status"], result["tally"]["final"]) == ("complete", {"APPROVE": 3})
+
+
+def test_spent_credit_ends_the_waits_of_the_other_members(debate, endpoint):
+    def intercept(received):
+        if "You are Sentinel" in received.prompt:
+            return error(402, "Insufficient Balance")
+        return error(429, "wait", {"Retry-After": "300"}) if step_of(received) == "turn" else None
+
+    endpoint.intercept = intercept
+    ran = debate()
+    assert (ran.status, len(endpoint.requests)) == (1, 4) and "Insufficient Balance" in ran.err
+
+
+def test_spent_credit_spares_the_turns_that_are_queued(debate, council, endpoint):
+    endpoint.intercept = always(error(402, "Insufficient Balance"), "turn")
+    assert (debate("--concurrency", "1").status, len(endpoint.requests)) == (1, 2)
+    endpoint.intercept = None
+    assert council("resume", "last", *endpoint.flags, "--json").json["tally"]["final"] == {"APPROVE": 3}
+
+
+def test_one_models_spent_credit_does_not_end_the_retries_of_another(debate, endpoint):
+    busy = first(2, error(429, "wait", {"Retry-After": "0.2"}), "turn")
+    endpoint.intercept = lambda r: error(402, "no credit") if r.body["model"] == "odd" else busy(r)
+    turns = debate("--member-model", "sentinel=odd", "--json").json["turns"]
+    assert [turn["member"] for turn in turns if turn["status"] == "no_response"] == ["sentinel"]
+
+
+def test_a_minority_report_that_finds_no_credit_is_named_above_the_verdict(council, endpoint):
+    def intercept(received):
+        asked.model = received.body["model"]
+        return error(402, "no credit") if set(schema_in(received.prompt)["properties"]) == {"text"} else None
+
+    asked = threading.local()
+    endpoint.script = lambda call: {"stance": "B", "confidence": 3} if asked.model == "doubter" else None
+    endpoint.intercept = intercept
+    result = council(QUESTION, *endpoint.flags, "--member-model", "skeptic=doubter", "--json").json
+    assert result["status"] == "partial" and result["verdict"]
+    assert any("minority report of skeptic is missing" in w and "no credit" in w for w in result["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ async def dissent(task: Json, resources: Resources) -> Json:
         debate, resources, cue, Form(MinorityReply), tasks.minority_report(debate, member)
     )
     if reply is None:
-        answers.notices.append(Notice(text=why_silent(answers, missing), gap=True))
+        reason = answers.errors[member].rstrip(".")
+        answers.notices.append(Notice(text=f"{missing}: {reason}.", gap=True))
         return spending(answers)
     return spending(answers) | update(minority_reports=[MinorityReport(member=member, text=reply.text)])

@@ -17,11 +17,15 @@ from council_graph.events import CouncilEvent, Noted, StepStarted
 from council_graph.resources import Resources
 from council_graph.speakers.asking import Answers, Ask, consult
 from council_graph.speakers.base import Cue
+from council_graph.speakers.retry import Alarm
 from council_graph.state import Json, read, update
 
 Work = Callable[[Any, Resources], Awaitable[Json]]
 
-_read_by_siblings: WeakValueDictionary[tuple[str | None, str], Debate] = WeakValueDictionary()
+_Step = tuple[str | None, str]
+# What the nodes of one step share. It is gone once the last of them ends.
+_debates: WeakValueDictionary[_Step, Debate] = WeakValueDictionary()
+_alarms: WeakValueDictionary[tuple[_Step, str], Alarm] = WeakValueDictionary()
 
 
 def node(work: Work, resources: Resources | Callable[[], Resources]) -> RunnableLambda[Any, Json]:
@@ -43,14 +47,18 @@ def current_debate() -> Debate:
 
     The nodes of one step share the object, so none may change it.
     """
-    running = get_runtime().execution_info
-    assert running is not None
-    step = (running.thread_id, running.checkpoint_id)
-    debate = _read_by_siblings.get(step)
+    step = _this_step()
+    debate = _debates.get(step)
     if debate is None:
         debate = read(ChannelRead.do_read(get_config(), select=list(Debate.model_fields)))
-        _read_by_siblings[step] = debate
+        _debates[step] = debate
     return debate
+
+
+def _this_step() -> _Step:
+    running = get_runtime().execution_info
+    assert running is not None
+    return running.thread_id, running.checkpoint_id
 
 
 def emit(event: CouncilEvent) -> None:
@@ -82,12 +90,19 @@ async def ask_seat(debate: Debate, resources: Resources, seat: str, ask: Ask[R])
     speaker = resources.lineup[seat]
     # A host's answers are already in the checkpoints, and must be taken from there in order.
     drafts = None if speaker is resources.lineup.host else resources.drafts
+    alarm = _alarms.setdefault((_this_step(), speaker.identity), Alarm())
+
+    def say(text: str) -> None:
+        note(debate, f"{ask.cue.title}: {text}")
+
     await resources.turnstiles.get().enter()
     async with resources.gate(speaker):
-        timeout = resources.settings.timeout
-        return await consult(
-            speaker, ask, debate, timeout, lambda text: note(debate, f"{ask.cue.title}: {text}"), drafts
-        )
+        if alarm.reason and resources.settings.concurrency:  # it sounded while this turn queued
+            return Answers(errors=dict.fromkeys(ask.forms, alarm.reason), fatal=alarm.reason)
+        answers = await consult(speaker, ask, debate, resources.settings.timeout, say, drafts, alarm)
+        if answers.fatal:
+            alarm.sound(answers.fatal)
+    return answers
 
 
 async def ask_one(

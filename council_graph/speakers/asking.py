@@ -20,7 +20,7 @@ from council_graph.prompting.templates import wording
 from council_graph.speakers.base import Cue, Drafts, Fault, Speaker, Speech
 from council_graph.speakers.faults import Rejected
 from council_graph.speakers.reading import Unreadable, find_object
-from council_graph.speakers.retry import Deadline, persist
+from council_graph.speakers.retry import Alarm, Deadline, persist
 
 MOST_CALLS = 3
 _REJECTED_CHARACTERS = 8_000
@@ -64,9 +64,17 @@ async def consult(
     timeout: float,
     note: Callable[[str], None],
     drafts: Drafts | None = None,
+    alarm: Alarm | None = None,
 ) -> Answers[R]:
     answers: Answers[R] = Answers()
     deadline = Deadline(timeout)
+
+    async def hear(prompt: Prompt, cue: Cue) -> Speech:
+        call = partial(speaker.speak, prompt, cue)
+        speech = await (persist(call, deadline, note, alarm) if speaker.timed else call())
+        # Half of a surrogate pair could be neither stored nor sent back for repair.
+        return replace(speech, text=speech.text.encode(errors="replace").decode())
+
     problems: dict[str, str] = dict.fromkeys(ask.forms, "")
     rejected = ""
     for attempt in range(1, MOST_CALLS + 1):
@@ -77,8 +85,7 @@ async def consult(
             note(f"asked again. {complaints[0]}")
         cue = replace(ask.cue, id=f"{ask.cue.id}-{attempt}")
         try:
-            draft = drafts.find(speaker, prompt, cue) if drafts else None
-            speech = draft or await _hear(speaker, prompt, cue, deadline, note)
+            speech = (drafts and drafts.find(speaker, prompt, cue)) or await hear(prompt, cue)
             _account(answers, speaker, prompt, speech)
             if speech.ending == "refused":
                 raise Fault(f"the model refused: {speech.text[:200] or 'no reason was given'}", "turn")
@@ -96,15 +103,6 @@ async def consult(
             drafts.keep(speaker, prompt, cue, speech)
     answers.errors = {key: error for key, error in answers.errors.items() if key not in answers.replies}
     return answers
-
-
-async def _hear(
-    speaker: Speaker, prompt: Prompt, cue: Cue, deadline: Deadline, note: Callable[[str], None]
-) -> Speech:
-    call = partial(speaker.speak, prompt, cue)
-    speech = await (persist(call, deadline, note) if speaker.timed else call())
-    # Half of a surrogate pair could be neither stored nor sent back for repair.
-    return replace(speech, text=speech.text.encode(errors="replace").decode())
 
 
 def _take(

@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -17,9 +18,13 @@ _OVERFLOW = re.compile(
     re.I,
 )
 _NO_CREDIT = re.compile(
-    r"insufficient[ _](quota|balance|credits?|funds)|credit balance|billing_hard_limit", re.I
+    r"insufficient[ _](quota|balance|credits?|funds)|credit balance|billing_(hard_limit|not_active)"
+    r"|credits are depleted|key limit exceeded|specified (workspace )?API usage limits",
+    re.I,
 )
-_BAD_KEY = re.compile(r"invalid[ _]api[ _]key|api key not valid|incorrect api key", re.I)
+# These come as a 429, but no wait would end them.
+_OVER_ANY_QUOTA = re.compile(r"tokens must be reduced|quota exceeded for metric: \S+ limit: 0\b", re.I)
+_BAD_KEY = re.compile(r"invalid[ _]api[ _]key|api key (not valid|expired)|incorrect api key", re.I)
 _NO_MODEL = re.compile(
     r"model_not_found|(invalid|unknown) model|model.{0,80}(not found|not exist)|valid model", re.I
 )
@@ -30,6 +35,7 @@ _ABOUT_FORMAT = re.compile(
 # A busy server's "too many tokens" is about its load, not about our prompt.
 _BUSY = (429, 503, 529)
 _KEY_VARIABLE = re.compile(r"_(KEY|TOKEN)$")
+_NUMBER = r"\d+(?:\.\d+)?"
 _SHORTEST_KEY = 6
 _LONGEST_REASON = 400
 _DROPPED = re.compile(r"Connect|Timeout|Protocol|ReadError|WriteError|JSONDecode|Decoding|IncompleteStream")
@@ -77,17 +83,24 @@ def diagnose(
         fix = "Give fewer sources, add --short, or use a model with a larger context."
         return Fault(f"The prompt overflows the context of {label} ({said}). {fix}", "fatal")
     if status == 402 or _NO_CREDIT.search(everything):
-        return Fault(
-            f"The account for {label} is out of credit ({said}). Add credit, or change --model.", "fatal"
-        )
+        fix = "Add credit or raise its limit, or change --model."
+        return Fault(f"The account for {label} is out of credit ({said}). {fix}", "fatal")
+    if _OVER_ANY_QUOTA.search(everything):
+        fix = "Raise the account's limits, give fewer sources, or change --model."
+        return Fault(f"The quota for {label} is too small for even one request ({said}). {fix}", "fatal")
     if _FILTERED.search(everything):
         return Fault(f"the provider's content filter refused the request ({said})", "turn")
-    if status in (401, 403) or _BAD_KEY.search(everything):
+    if status == 401 or _BAD_KEY.search(everything) or (status == 403 and "key" in detail.lower()):
         return Fault(f"The API key for {label} was rejected ({said}). {key_hint}", "fatal")
+    if status == 403:
+        fix = "Check that your key may use this model from here, or change --model."
+        return Fault(f"Access to {label} was denied ({said}). {fix}", "fatal")
     if status != 429 and _ABOUT_FORMAT.search(everything):
         return Rejected(f"{label} refused the request ({said}).")
     if status == 404 or (status not in (429, 502, 503, 504) and _NO_MODEL.search(everything)):
-        fix = "Check the name in --model" + (", and that --base-url ends in /v1." if address else ".")
+        fix = "Check the name in --model" + (
+            ", and --base-url: an OpenAI-style one ends in /v1." if address else "."
+        )
         return Fault(f"The model {label} was not found ({said}). {fix}", "fatal")
     if status in (400, 422):
         return Rejected(f"{label} refused the request ({said}).")
@@ -95,9 +108,9 @@ def diagnose(
         fix = "Check that the server is running, and check --base-url." if address else "Check your network."
         return Fault(f"Cannot reach {address or label} ({detail.rstrip('.')}). {fix}", "unreachable")
     if status == 429:
-        return Fault(said, "limited", _retry_after(error))
+        return Fault(said, "limited", _wait_named(error, everything))
     if status in (200, 408, 409) or (status or 0) >= 500:
-        return Fault(said, "passing", _retry_after(error))
+        return Fault(said, "passing", _wait_named(error, everything))
     if status:
         return Fault(f"{label} refused the request ({said}).", "fatal")
     if _DROPPED.search(kinds):
@@ -130,6 +143,8 @@ def _what_was_said(error: Exception) -> tuple[int | None, str, str]:
     body: Any = error.args[0] if error.args else None
     with contextlib.suppress(Exception):
         body = response.json()
+    if isinstance(body, list) and body:  # as Google's OpenAI-style endpoint sends it
+        body = body[0]
     detail = str(error) or type(error).__name__
     if isinstance(body, dict):
         problem = body.get("error", body)
@@ -139,7 +154,9 @@ def _what_was_said(error: Exception) -> tuple[int | None, str, str]:
             status = (
                 code if status in (None, 200) and type(code) is int and 400 <= code < 600 else status or 200
             )
-            problem = problem.get("message")
+            # OpenRouter's message may be only "Provider returned error".
+            upstream = metadata.get("raw") if isinstance(metadata := problem.get("metadata"), dict) else None
+            problem = ": ".join(str(part) for part in (problem.get("message"), upstream) if part)
         detail = str(problem or detail)
     elif status == 200:
         detail = "the server's reply was cut short, or --base-url is not a chat API's"
@@ -148,13 +165,14 @@ def _what_was_said(error: Exception) -> tuple[int | None, str, str]:
     return status, detail, f"{error} {body if isinstance(body, dict) else ''}"
 
 
-def _retry_after(error: Exception) -> float | None:
-    value = getattr(_response(error), "headers", {}).get("retry-after")
-    if value is None:
-        return None
-    if re.fullmatch(r"\d+(\.\d+)?", value):
-        return float(value)
-    try:
-        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
-    except ValueError:
-        return None
+def _wait_named(error: Exception, everything: str) -> float | None:
+    headers = getattr(_response(error), "headers", {})
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(_NUMBER, headers.get(name, "")):
+            return float(headers[name]) / per_second
+    with contextlib.suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(headers.get("retry-after", ""))
+        return max(date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time(), 0)
+    # Google names its wait in the body.
+    in_body = re.search(rf"retryDelay\W+({_NUMBER})s", everything)
+    return float(in_body[1]) if in_body else None

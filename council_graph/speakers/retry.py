@@ -28,7 +28,34 @@ class Deadline:
         return self._end - asyncio.get_running_loop().time()
 
 
-async def persist(call: Callable[[], Awaitable[T]], deadline: Deadline, note: Callable[[str], None]) -> T:
+class Alarm:
+    """Shared by the turns of one step on one model. After a fatal fault in one, the rest wait for nothing."""
+
+    def __init__(self) -> None:
+        self.reason: str | None = None
+        self._sounded = asyncio.Event()
+
+    def sound(self, reason: str) -> None:
+        self.reason = reason
+        self._sounded.set()
+
+    async def sleep(self, seconds: float) -> None:
+        either = [asyncio.ensure_future(wait) for wait in (asyncio.sleep(seconds), self._sounded.wait())]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in either:
+                wait.cancel()
+        if self.reason:
+            raise Fault(self.reason, "fatal")
+
+
+async def persist(
+    call: Callable[[], Awaitable[T]],
+    deadline: Deadline,
+    note: Callable[[str], None],
+    alarm: Alarm | None = None,
+) -> T:
     for attempt in count(1):
         allowed = min(max(deadline.left, 0), deadline.seconds * ATTEMPT_SHARE)
         try:
@@ -50,8 +77,10 @@ async def persist(call: Callable[[], Awaitable[T]], deadline: Deadline, note: Ca
         if exhausted:
             raise Fault(f"{fault} (tried {attempt} times)", "turn")
         if wait >= deadline.left:
-            raise Fault(f"{fault} (no time left in the {deadline.seconds:g} s that --timeout allows)", "turn")
+            asked = f"the server asks for a wait of {named:,.0f} s, and there is " if named else ""
+            limit = f"no time left in the {deadline.seconds:g} s that --timeout allows"
+            raise Fault(f"{fault} ({asked}{limit})", "turn")
         if fault.kind != "unreachable":
             note(f"{fault}; trying again" + (f" in {wait:.0f} s" if wait >= 1 else ""))
-        await asyncio.sleep(wait)
+        await (alarm or Alarm()).sleep(wait)
     raise AssertionError("unreachable")
