@@ -18,7 +18,7 @@ from council_graph.debate.record import Debate
 from council_graph.debate.request import Request
 from council_graph.debate.result import HostRequest, Result
 from council_graph.errors import CouncilInputError, CouncilRunError
-from council_graph.events import CouncilEvent
+from council_graph.events import CouncilEvent, Noted
 from council_graph.graph import CouncilGraph, compile_graph
 from council_graph.nodes.intake import admit
 from council_graph.resources import Resources
@@ -138,6 +138,8 @@ class _Session:
     async def debate(self) -> Debate:
         values = (await self.snapshot()).values
         if not values.get("council_result"):
+            if self.run.verdict():
+                raise self.run.damaged(DATABASE, "it ends before the verdict, as when the disk was full")
             raise self.run.unfinished()
         return read(values)
 
@@ -168,6 +170,8 @@ class _Session:
         snapshot = await self.snapshot()
         if requests := [self.mailbox.noting_stale(request) for request in self.pending(snapshot).values()]:
             return conclude(read(snapshot.values), "waiting").model_copy(update={"requests": requests})
+        if not snapshot.values.get("council_result"):
+            raise self.run.damaged(DATABASE, "it has neither a verdict nor a next step")
         return Result.model_validate(snapshot.values["council_result"])
 
     def _keep(self, result: Result) -> Result:
@@ -179,9 +183,14 @@ class _Session:
 async def _opened(run: Run, resources: Resources, listen: Listener) -> AsyncIterator[_Session]:
     mailbox = Mailbox(run.path("host"))
     config: RunnableConfig = {"configurable": {"thread_id": run.id}}
+
+    def note(text: str) -> None:
+        with suppress(OSError):
+            listen(Noted(type="council.note", run_id=run.id, text=text))
+
     try:
         with apart_from_caller(), run.locked():
-            async with open_checkpoints(run) as checkpoints:
+            async with open_checkpoints(run, note) as checkpoints:
                 graph = compile_graph(resources, checkpoints)
                 yield _Session(run, resources, listen, checkpoints, graph, mailbox, StoredDrafts(run), config)
     except sqlite3.Error as error:

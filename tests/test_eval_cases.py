@@ -79,7 +79,7 @@ def test_the_output_never_replaces_the_cases(council):
     before = path.read_bytes()
     ran = council("eval", path, "--model", "host", "-o", path.resolve())
     assert (ran.status, path.read_bytes()) == (2, before)
-    assert "is the file of cases" in ran.err
+    assert "would replace a file that is read" in ran.err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

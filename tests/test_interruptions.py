@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shlex
 import shutil
@@ -140,18 +141,14 @@ def test_a_run_resumes_from_every_checkpoint_with_the_same_result(council, endpo
     assert repeated == sorted(repeated, reverse=True) and set(repeated) == {5, 4, 1, 0}
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_prints_the_command_that_resumes(council, endpoint, sent):
     endpoint.intercept = server = Holding(
         lambda received, so_far: step_of(received) == "turn" and not so_far.held
     )
     # A test run in the background would otherwise hand down its own deafness to Ctrl-C.
     process = start_process(
-        QUESTION,
-        *SMALL,
-        *endpoint.flags,
-        "--json",
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        QUESTION, *SMALL, *endpoint.flags, "--json", preexec_fn=lambda: signal.signal(sent, signal.SIG_DFL)
     )
     try:
         wait_until(lambda: server.held and stored_calls() == 3, process)
@@ -164,13 +161,51 @@ def test_an_interrupt_prints_the_command_that_resumes(council, endpoint, sent):
     assert len(server.answered) == 5
 
 
-def test_a_disk_that_fills_mid_debate_costs_no_verdict(council, endpoint, tmp_path):
-    """A limit of 0 on the size of files fails every write as a full disk does, the progress log's too."""
-    if not hasattr(resource, "prlimit"):
-        pytest.skip("only Linux can limit another process")
-    endpoint.intercept = always(
-        lambda r: resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, 0)) and None, "turn"
+def test_under_nohup_a_closed_terminal_does_not_stop_the_debate(endpoint):
+    endpoint.intercept = always(lambda received: process.send_signal(signal.SIGHUP))
+    process = start_process(
+        QUESTION, *SMALL, *endpoint.flags, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)
     )
+    process.communicate(timeout=120)
+    assert process.returncode == 0
+
+
+def set_disk(process, full):
+    """A limit of 0 on the size of files fails every write as a full disk does, the progress log's too."""
+    most = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0 if full else most, most))
+
+
+on_linux = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit another process")
+
+
+@on_linux
+@pytest.mark.parametrize("room_is_made", [True, False])
+def test_an_interrupt_after_a_full_disk_says_truly_what_was_saved(council, endpoint, room_is_made):
+    def holds(received, so_far):
+        if step_of(received) == "turn":
+            set_disk(process, full=not (room_is_made and len(so_far.answered) >= 6))
+        return step_of(received) == "verdict"
+
+    endpoint.intercept = server = Holding(holds)
+    process = start_process(QUESTION, *endpoint.flags)
+    try:
+        wait_until(lambda: server.held, process)
+        process.terminate()
+        err = process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
+    assert err.count("It goes on in memory") == 1
+    assert ("Finished turns are saved" if room_is_made else "will be asked for again") in err
+    endpoint.intercept = None
+    endpoint.requests.clear()
+    assert council("resume", "last", *endpoint.flags, "--json").json["status"] == "complete"
+    assert len(endpoint.requests) == (1 if room_is_made else 16)
+
+
+@on_linux
+def test_a_disk_that_fills_mid_debate_costs_no_verdict(council, endpoint, tmp_path):
+    endpoint.intercept = always(lambda received: set_disk(process, full=True), "turn")
     with (tmp_path / "progress.log").open("w") as log:
         process = start_process(QUESTION, *SMALL, *endpoint.flags, "--json", "-o", "out.json", stderr=log)
         result = json.loads(process.communicate(timeout=120)[0])
@@ -210,3 +245,12 @@ def test_a_full_standard_output_gets_a_message_and_no_traceback():
         process = start_process("list", stdout=full)
         err = process.communicate(timeout=120)[1]
     assert (process.returncode, len(err.splitlines())) == (1, 1) and "No space left" in err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_verdict_that_could_not_be_printed_says_where_it_is_kept(council, endpoint):
+    with Path("/dev/full").open("w") as full:
+        process = start_process(QUESTION, *SMALL, *endpoint.flags, stdout=full)
+        err = process.communicate(timeout=120)[1]
+    command = re.search(r"it is saved: council (.*)", err)[1]
+    assert process.returncode == 1 and council(*command.split(), "--json").json["status"] == "complete"

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -74,6 +76,15 @@ def test_a_damaged_result_is_rebuilt_from_the_checkpoints(council, endpoint, fin
     assert council("show", "last", "--json").json == finished and not endpoint.requests
 
 
+def test_damaged_followups_are_rebuilt_from_the_checkpoints(council, endpoint, finished):
+    council("followup", "last", "Why?", *endpoint.flags)
+    whole = council("show", "last", "--json").json
+    endpoint.requests.clear()
+    damage(run_folder() / "followups.json", "cut")
+    assert council("resume", "last", *endpoint.flags).status == 0
+    assert council("show", "last", "--json").json == whole and whole["followups"] and not endpoint.requests
+
+
 @pytest.mark.parametrize("how", DAMAGE)
 @pytest.mark.parametrize("name", ["run.json", "checkpoints.sqlite", "texts/*"])
 def test_a_damaged_unfinished_run_is_named_and_spares_the_others(council, endpoint, unfinished, name, how):
@@ -82,6 +93,21 @@ def test_a_damaged_unfinished_run_is_named_and_spares_the_others(council, endpoi
     assert (ran.status, endpoint.requests) == (2, [])
     assert f"Run {unfinished.name} is damaged" in ran.err and name.rstrip("*") in ran.err
     assert council(QUESTION, *SMALL, *endpoint.flags).status == 0
+
+
+def test_a_followup_says_so_when_the_checkpoints_end_before_the_verdict(council, endpoint, finished):
+    with closing(sqlite3.connect(run_folder() / "checkpoints.sqlite")) as database, database:
+        (kept,) = database.execute("SELECT checkpoint_id FROM checkpoints ORDER BY 1 LIMIT 3, 1").fetchone()
+        database.execute("DELETE FROM checkpoints WHERE checkpoint_id > ?", [kept])
+    ran = council("followup", "last", "Why?", *endpoint.flags)
+    assert (ran.status, endpoint.requests) == (2, []) and "ends before the verdict" in ran.err
+
+
+def test_the_output_never_replaces_a_source(council, endpoint, workspace):
+    (workspace / "plan.md").write_text("The only copy.")
+    ran = council(QUESTION, "-f", "plan.md", "-o", workspace / "plan.md", *endpoint.flags)
+    assert (ran.status, endpoint.requests) == (2, []) and "would replace" in ran.err
+    assert (workspace / "plan.md").read_text() == "The only copy."
 
 
 def test_a_newer_format_is_refused_and_left_alone(council, endpoint, unfinished):

@@ -87,6 +87,9 @@ def _exit(argv: Sequence[str], examine: bool) -> NoReturn:
     # At the default of 700, collections delay a large panel's requests, to free very little.
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A closed terminal would otherwise leave `cmd:` programs running. Under nohup it stays ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     if not {"-v", "--verbose"} & set(argv):
         warnings.simplefilter("ignore")  # a library's advice is for its callers, not for our users
     status = run(argv, examine=examine)

@@ -1,5 +1,6 @@
 """The commands that make calls: a debate, `resume`, `followup` and `revisit`."""
 
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Coroutine
@@ -44,7 +45,7 @@ def hold(
     act: Callable[[Any], Coroutine[Any, Any, Result]],
     is_followup: bool = False,
 ) -> int:
-    check_destination(flags)
+    check_destination(flags, *(getattr(flags, "files", None) or []), getattr(flags, "persona_file", None))
     watch = arguments.given["on_event"] = Watch(flags, run)
     try:
         with collector_paused():
@@ -55,17 +56,26 @@ def hold(
     except KeyboardInterrupt:
         watch.close()
         if watch.run_id:
-            complain(
-                f"Interrupted. Finished turns are saved. To go on: {resume_command(watch.run_id, flags)}"
-            )
+            lost = f"{UNSAVED}, so the turns since the disk failed will be asked for again."
+            kept = lost if watch.unsaved else "Finished turns are saved."
+            complain(f"Interrupted. {kept} To go on: {resume_command(watch.run_id, flags)}")
         raise
     finally:
         watch.close()
-    _present(result, flags, watch, is_followup)
+    unsaved = [warning for warning in result.warnings if warning.startswith(UNSAVED)]
+    try:
+        _present(result, flags, watch, is_followup)
+        sys.stdout.flush()
+    except (OSError, KeyboardInterrupt) as error:
+        if not (unsaved or isinstance(error, BrokenPipeError)):
+            complain(f"The result was not printed in full, but it is saved: council show {result.run_id}")
+        raise
     if result.status == "failed":
-        unsaved = [warning for warning in result.warnings if warning.startswith(UNSAVED)]
         kept = unsaved[0] if unsaved else "Nothing is lost."
-        complain(f"{result.error}\n{kept} To go on: {resume_command(result.run_id, flags)}")
+        # Without it, the command would only stop at the same place.
+        needed = re.search(r" --token-budget \d+(?=\.$)", result.error or "")
+        budget = needed[0] if needed else ""
+        complain(f"{result.error}\n{kept} To go on: {resume_command(result.run_id, flags)}{budget}")
         return FAILED
     if result.verdict and not is_followup and not watch.hosted and is_for_a_person(flags) and not flags.quiet:
         _offer_followups(result, flags)

@@ -8,7 +8,7 @@ from council_graph.cli.flags import arguments_from, command_line
 from council_graph.cli.hosting import waiting_json
 from council_graph.cli.output import check_destination, deliver
 from council_graph.concurrency import run_blocking
-from council_graph.errors import CouncilInputError, unknown
+from council_graph.errors import unknown
 from council_graph.evaluation.arms import ARMS
 from council_graph.evaluation.bench import Stopped
 from council_graph.evaluation.evaluate import Waiting, evaluate
@@ -22,9 +22,7 @@ _REPEATED = ("model", "timeout", "concurrency", "token_budget", "max_source_char
 
 def run_evaluation(flags: Namespace) -> int:
     arms = _arms(flags.arms)
-    check_destination(flags)
-    if flags.output and flags.output.exists() and flags.cases.exists() and flags.output.samefile(flags.cases):
-        raise CouncilInputError(f"--output {flags.output} is the file of cases. Name another file.")
+    check_destination(flags, flags.cases)
     arguments = arguments_from(flags)
     arguments.given["journal"] = False
     resources = gather_resources(arguments.settings())

@@ -3,12 +3,13 @@
 import os
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 from council_graph.cli import complain
 from council_graph.errors import CouncilInputError
 
 
-def check_destination(flags: Namespace) -> None:
+def check_destination(flags: Namespace, *inputs: str | Path | None) -> None:
     """Before any call is paid for."""
     path = flags.output
     if path is None:
@@ -17,6 +18,8 @@ def check_destination(flags: Namespace) -> None:
         raise CouncilInputError(f"--output {path} is a folder. Name a file.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise CouncilInputError(f"Cannot write --output {path}: its folder is missing or read-only.")
+    if path.is_file() and any(Path(name).resolve() == path.resolve() for name in filter(None, inputs)):
+        raise CouncilInputError(f"--output {path} would replace a file that is read. Name another file.")
 
 
 def deliver(text: str, flags: Namespace) -> None:

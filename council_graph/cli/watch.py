@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from council_graph.events import CouncilEvent
 from council_graph.paths import store_home
 from council_graph.report.progress import progress_lines
-from council_graph.store.runs import Run
+from council_graph.store.runs import SAVED_AGAIN, UNSAVED, Run
 
 if TYPE_CHECKING:
     from council_graph.report.terminal import LiveDebate
@@ -20,6 +20,7 @@ class Watch:
         self._run = run
         self._live: LiveDebate | None = None
         self.showed_turns = False
+        self.unsaved = False
 
     @property
     def run_id(self) -> str | None:
@@ -32,6 +33,8 @@ class Watch:
     def __call__(self, event: CouncilEvent) -> None:
         if self._run is None:
             self._run = Run(store_home(), event["run_id"])
+        if event["type"] == "council.note" and event["text"].startswith((UNSAVED, SAVED_AGAIN)):
+            self.unsaved = event["text"] != SAVED_AGAIN
         # A host pays for every character, and learns what to do from standard output.
         # `hosted` is read first, since the run forgets a follow-up's model once that has answered.
         if (self.hosted and event["type"] not in ("council.convened", "council.searching")) or self._quiet:

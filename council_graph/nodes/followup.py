@@ -21,7 +21,7 @@ async def followup(state: State, resources: Resources) -> Json:
     task, budget = tasks.followup(debate, inquiry.member), resources.settings.token_budget
     needed = sum(map(estimate_tokens, [task, *(source.text for source in debate.quotable)]))
     if budget and needed > budget:
-        return halted(f"The follow-up needs about {needed:,} tokens. Raise --token-budget.", "followup")
+        return halted(f"The follow-up needs at least --token-budget {needed}.", "followup")
     announce(debate, "followup", "Follow-up", [inquiry.member])
     cue = cue_for(debate, inquiry.id, "followup", None if inquiry.member == MODERATOR else inquiry.member)
     form = Form(FollowupReply, choices={"sources": citable(debate)})

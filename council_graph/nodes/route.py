@@ -19,8 +19,8 @@ async def route(state: State, resources: Resources) -> Json:
     assert opening is not None
     budget, needed = resources.settings.token_budget, tokens_needed(debate, opening)
     if budget and needed > budget:
-        reason = f"The token budget of {budget:,} cannot pay for one round and a verdict (about {needed:,})."
-        return halted(f"{reason} Raise --token-budget.", "route")
+        reason = f"The token budget of {budget:,} cannot pay for one round and a verdict."
+        return halted(f"{reason} The least that will do is --token-budget {needed}.", "route")
     emit(
         Seated(
             type="council.seated",

@@ -1,21 +1,32 @@
 """LangGraph's SQLite checkpointer, made to keep long texts once and to outlive a full disk."""
 
+import asyncio
 import hashlib
 import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import aiosqlite
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from council_graph.store.runs import Run
+from council_graph.store.runs import SAVED_AGAIN, UNSAVED, Run
+
+T = TypeVar("T")
 
 DATABASE = "checkpoints.sqlite"
 _LONG_TEXT = 4_000
 _REFERENCE = "council:text"
+# Cancelled between its node and its conditional edge, a task is stored with its output but no way on.
+# LangGraph would take it for finished and end the run there. Without the output, it is run again.
+_FORGET_HALF_DONE_TASKS = """
+    DELETE FROM writes WHERE channel NOT GLOB '__*' AND task_id IN (
+        SELECT task_id FROM writes GROUP BY task_id
+        HAVING MAX(channel = '__error__') AND NOT MAX(channel GLOB 'branch:to:*' OR channel = '__pregel_tasks')
+    )
+"""
 
 
 class _TextsOnce(JsonPlusSerializer):
@@ -67,34 +78,58 @@ def _name_of(data: bytes) -> str:
 
 
 class Checkpoints(AsyncSqliteSaver):
-    """After a failed write it stores nothing more, and the debate goes on: its turns are already paid for."""
+    """After a failed write the debate goes on, since its turns are paid for, and each step tries again."""
 
-    write_error: str | None = None
+    def __init__(self, connection: aiosqlite.Connection, run: Run, note: Callable[[str], None]) -> None:
+        super().__init__(connection, serde=_TextsOnce(run))
+        self.write_error: str | None = None
+        self._note = note
+        self._writing: set[asyncio.Future[Any]] = set()
 
     async def setup(self) -> None:
         if not self.is_setup:
             await super().setup()
             # In WAL mode this still survives kill -9, and spares a wait on the disk for each member.
-            await self.conn.execute("PRAGMA synchronous = NORMAL")
+            await self.conn.executescript(f"PRAGMA synchronous = NORMAL; {_FORGET_HALF_DONE_TASKS}")
 
     async def aput(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
-        try:
-            return config if self.write_error else await super().aput(config, *args, **kwargs)
-        except (OSError, sqlite3.Error) as error:
-            self.write_error = str(error)
-            return config
+        stored = await self._write(super().aput(config, *args, **kwargs))
+        if stored and self.write_error:
+            # A checkpoint holds the whole state, so it makes up for all that were missed.
+            self.write_error = None
+            self._note(SAVED_AGAIN)
+        return stored or config
 
     async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
+        if not self.write_error:
+            await self._write(super().aput_writes(*args, **kwargs))
+
+    async def finish_writing(self) -> None:
+        await asyncio.gather(*self._writing, return_exceptions=True)
+
+    async def _write(self, statement: Awaitable[T]) -> T | None:
+        # Cancelled halfway, a write would leave the database locked against this process's next resume.
+        writing = asyncio.ensure_future(statement)
+        self._writing.add(writing)
+        writing.add_done_callback(self._writing.discard)
         try:
-            if not self.write_error:
-                await super().aput_writes(*args, **kwargs)
+            return await asyncio.shield(writing)
         except (OSError, sqlite3.Error) as error:
+            if not self.write_error:
+                self._note(
+                    f"{UNSAVED} ({error}). It goes on in memory; make room on the disk before you stop it."
+                )
             self.write_error = str(error)
+            return None
 
 
 @asynccontextmanager
-async def open_checkpoints(run: Run) -> AsyncIterator[Checkpoints]:
+async def open_checkpoints(run: Run, note: Callable[[str], None]) -> AsyncIterator[Checkpoints]:
     for suffix in ("-wal", "-shm", "-journal"):
         run.path(DATABASE + suffix)  # SQLite opens these by itself, so they may not lead outside either
     async with aiosqlite.connect(run.path(DATABASE)) as connection:
-        yield Checkpoints(connection, serde=_TextsOnce(run))
+        checkpoints = Checkpoints(connection, run, note)
+        try:
+            yield checkpoints
+        finally:
+            await checkpoints.finish_writing()

@@ -15,6 +15,7 @@ from council_graph.store.folder import Folder, cannot_write
 
 FORMAT_VERSION = 1
 UNSAVED = "The run could not be fully saved"
+SAVED_AGAIN = "The run is being saved again, with every finished turn."
 _RUN_ID = re.compile(r"[0-9a-f]{8}")
 
 
@@ -173,7 +174,10 @@ def find_run(home: Path, reference: str) -> Run:
             f"{reference!r} fits several runs: {', '.join(matches[:8])}. Give more of the id."
         )
     if not matches:
-        raise CouncilInputError(f"No run {reference[:80]!r} in {home}. `council list` shows the runs there.")
+        raise CouncilInputError(
+            f"No run {reference[:80]!r} in {home}. `council list` shows the runs there. For a run that began "
+            "in another project, go to that folder."
+        )
     return Run(home, matches[0])
 
 
