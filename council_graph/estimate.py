@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from council_graph.debate.agenda import panel_sizes
-from council_graph.debate.budget import INSTRUCTION_TOKENS, SHORT_SHARE, TURN_TOKENS, estimate_tokens
+from council_graph.debate.budget import INSTRUCTION_TOKENS, MARGIN, SHORT_SHARE, TURN_TOKENS, estimate_tokens
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.modes import Step
 from council_graph.debate.record import Debate, Plan
@@ -34,6 +34,9 @@ class Estimate(BaseModel):
     most_calls_with_repairs: int
     tokens: Range
     cost_usd: dict[str, float] | None
+    # One step of the largest panel and a verdict, with the margin that a real run keeps.
+    least_budget: int
+    warnings: list[str] = []
 
 
 def estimate(debate: Debate) -> Estimate:
@@ -43,6 +46,7 @@ def estimate(debate: Debate) -> Estimate:
         _calls(debate, fewest, 1, minority=False),
         _calls(debate, most, plan.max_rounds, minority=True),
     )
+    shortest = _calls(debate, most, 1, minority=False, steps=1)
     rounds = len({step.round for step in plan.mode.steps if step.round})
     extra_rounds = sum(plan.max_rounds - 1 for step in plan.mode.steps if step.repeats)
     cheapest, dearest = (price(Billed(*call) for call in calls) for calls in (low, high))
@@ -59,10 +63,13 @@ def estimate(debate: Debate) -> Estimate:
             least=sum(sent + got for _, sent, got in low), most=sum(sent + got for _, sent, got in high)
         ),
         cost_usd=None if cheapest is None or dearest is None else {"least": cheapest, "most": dearest},
+        least_budget=round(MARGIN * sum(sent + got for _, sent, got in shortest)),
     )
 
 
-def _calls(debate: Debate, size: int, repeats: int, minority: bool) -> list[tuple[str, int, int]]:
+def _calls(
+    debate: Debate, size: int, repeats: int, minority: bool, steps: int | None = None
+) -> list[tuple[str, int, int]]:
     plan = debate.plan
     share = SHORT_SHARE if plan.short else 1
     turn, moderator = round(TURN_TOKENS * share), plan.model_of(MODERATOR)
@@ -76,7 +83,7 @@ def _calls(debate: Debate, size: int, repeats: int, minority: bool) -> list[tupl
         base += _WEB_PAGES
     calls.append((moderator, base, turn))
     said = 0
-    for step in plan.mode.steps:
+    for step in plan.mode.steps[:steps]:
         for _ in range(repeats if step.repeats else 1):
             speakers = _speakers(plan, step, size)
             read = {"nothing": 0, "latest": min(said, size)}.get(step.sees, said) * turn

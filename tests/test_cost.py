@@ -187,3 +187,22 @@ def test_a_run_that_its_budget_stopped_goes_on_with_a_larger_one():
         convene(QUESTION, model=model, token_budget=3000, store=True)
     assert resume("last", model=model, token_budget=10**6).status == "complete"
     assert len(model.calls) == 17
+
+
+def test_the_command_that_a_budget_stop_prints_reaches_a_verdict(council, endpoint):
+    ran = council(QUESTION, *endpoint.flags, "--token-budget", "3000")
+    assert ran.status == 1
+    result = council(*ran.err.rpartition("To go on: council ")[2].split(), "--json").json
+    assert result["verdict"] and result["convergence"]["stop_reason"] == "budget"
+
+
+@pytest.mark.parametrize(
+    "mode", ["deliberate", "brainstorm", "review", "vote", "roundtable", "duel", "examine"]
+)
+def test_a_dry_run_warns_of_a_budget_that_gives_no_verdict(council, endpoint, mode):
+    def run(budget, *more):
+        return council(QUESTION, "-m", mode, *endpoint.flags, "--json", "--token-budget", budget, *more).json
+
+    least = run(10**6, "--dry-run")["least_budget"]
+    assert "no verdict" in run(least // 2, "--dry-run")["warnings"][0] and not run(least // 2)["verdict"]
+    assert "no verdict" not in str(run(least, "--dry-run")["warnings"]) and run(least)["verdict"]

@@ -25,8 +25,12 @@ def dry_run(question: str, arguments: Arguments, flags: Namespace) -> int:
         plan.research = bool(request.research)
         notes.append("There is no way to search, so research cannot run. Set TAVILY_API_KEY.")
     planned = estimate(debate)
-    if (budget := settings.token_budget) and budget < planned.tokens.most:
+    if (budget := settings.token_budget) and budget < planned.least_budget:
+        needed = f"one round and a verdict take about {planned.least_budget:,}"
+        notes.append(f"The token budget of {budget:,} may give no verdict: {needed}.")
+    elif budget and budget < planned.tokens.most:
         notes.append(f"The token budget of {budget:,} may end the rounds early, which this plan leaves out.")
+    planned.warnings = notes
     text = blocks(_describe(planned), *(f"> {inline(note)}" for note in notes))
     deliver(planned.model_dump_json(indent=2) if flags.format == "json" else text, flags)
     return 0

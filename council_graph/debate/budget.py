@@ -13,7 +13,7 @@ SHORT_SHARE = 0.35
 _VERDICT_IN_TURNS = 2
 # After the searches: the brief, the framing and the verdict.
 _MODERATOR_CALLS = 3
-_MARGIN = 1.1
+MARGIN = 1.1
 _SHOWN = {"steel_man", "argument", "evidence", "findings", "assumptions", "proposal", "crux", "change_reason"}
 
 
@@ -45,7 +45,7 @@ def tokens_needed(debate: Debate, sitting: Sitting) -> int:
     step = (1 if plan.lightweight else speakers) * shared + speakers * INSTRUCTION_TOKENS
     verdict = material + INSTRUCTION_TOKENS + sum(said) + speakers * turn
     written = speakers * turn + _VERDICT_IN_TURNS * turn
-    return round(spent(calls) + _MARGIN * ((step + verdict) * rate_in + written * rate_out))
+    return round(spent(calls) + MARGIN * ((step + verdict) * rate_in + written * rate_out))
 
 
 def room_for_pages(debate: Debate, budget: int) -> float:
@@ -57,7 +57,7 @@ def room_for_pages(debate: Debate, budget: int) -> float:
     material = sum(estimate_tokens(source.text) for source in debate.quotable)
     sent = readers * material + (_MODERATOR_CALLS + speakers) * INSTRUCTION_TOKENS + speakers * turn
     written = (speakers + _MODERATOR_CALLS - 1 + _VERDICT_IN_TURNS) * turn
-    left = (budget - spent(debate.calls)) / _MARGIN - sent * rate_in - written * rate_out
+    left = (budget - spent(debate.calls)) / MARGIN - sent * rate_in - written * rate_out
     return left / rate_in / readers
 
 
