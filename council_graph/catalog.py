@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -36,9 +36,15 @@ def load_catalog(*, project: bool = True) -> Catalog:
 @cache
 def _built_in() -> Catalog:
     groups = ("fellows", "specialists", "advisors")
-    members = [_read_member(path) for group in groups for path in sorted((PROMPTS / group).glob("*.md"))]
-    modes = [_read_mode(path) for path in sorted((PROMPTS / "modes").glob("*.toml"))]
-    return Catalog({m.id: m for m in modes}, {m.id: m for m in members}, _read_mode(PROMPTS / "revisit.toml"))
+    member_files = [path for group in groups for path in sorted((PROMPTS / group).glob("*.md"))]
+    members = [_read_member(path, _read_shipped) for path in member_files]
+    modes = [_read_mode(path, _read_shipped) for path in sorted((PROMPTS / "modes").glob("*.toml"))]
+    revisit = _read_mode(PROMPTS / "revisit.toml", _read_shipped)
+    return Catalog({m.id: m for m in modes}, {m.id: m for m in members}, revisit)
+
+
+def _read_shipped(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig")
 
 
 def _own_files(kind: str, suffix: str, project: bool) -> Iterator[Path]:
@@ -55,10 +61,10 @@ def _own_files(kind: str, suffix: str, project: bool) -> Iterator[Path]:
         yield path
 
 
-def _read_member(path: Path) -> Member:
+def _read_member(path: Path, read: Callable[[Path], str] = read_small_file) -> Member:
     if slug(path.stem) in ("", ALL, MODERATOR):
         raise CouncilInputError(f"{path}: id: {path.stem!r} cannot be a member's id. Rename the file.")
-    match = _FRONT_MATTER.match(read_small_file(path))
+    match = _FRONT_MATTER.match(read(path))
     if not match:
         raise CouncilInputError(
             f"{path}: a member file starts with front matter between two --- lines, with a role."
@@ -78,5 +84,5 @@ def _read_member(path: Path) -> Member:
     )
 
 
-def _read_mode(path: Path) -> Mode:
-    return validate(path, Mode, {**parse(path, tomllib.loads, read_small_file(path)), "id": slug(path.stem)})
+def _read_mode(path: Path, read: Callable[[Path], str] = read_small_file) -> Mode:
+    return validate(path, Mode, {**parse(path, tomllib.loads, read(path)), "id": slug(path.stem)})

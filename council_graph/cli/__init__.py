@@ -85,7 +85,7 @@ def _exit(argv: Sequence[str], examine: bool) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     # At the default of 700, collections delay a large panel's requests, to free very little.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A closed terminal would otherwise leave `cmd:` programs running. Under nohup it stays ignored.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:

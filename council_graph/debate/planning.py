@@ -5,14 +5,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from council_graph.debate.members import ALL, MODERATOR, Member, from_persona, slug
 from council_graph.debate.modes import Mode
-from council_graph.debate.record import Plan, Source
 from council_graph.debate.request import MAX_MEMBERS, Request, SourceText
 from council_graph.debate.triggers import Trigger, read_trigger
 from council_graph.errors import CouncilInputError, unknown
+
+# Building these models is a tenth of the time that the command takes to report a mistake, so they come last.
+if TYPE_CHECKING:
+    from council_graph.debate.record import Plan, Source
 
 DEFAULT_MODE = "deliberate"
 DEFAULT_CONVERGENCE = 0.10
@@ -44,7 +47,7 @@ def require_text(text: str, what: str) -> str:
     return text.strip().encode(errors="replace").decode()
 
 
-def make_plan(question: str, request: Request, catalog: Catalog, defaults: Request) -> Plan:
+def make_plan(question: str, request: Request, catalog: Catalog, defaults: Request) -> "Plan":
     """The request beats a trigger in the question, which beats the defaults from settings files."""
     trigger = read_trigger(question, catalog.members)
     question = require_text(trigger.question, "question")
@@ -68,7 +71,11 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
         if mode.panel.rule == "routed":
             _check_roster_holds(mode, agents)
 
+    options = _check_options(request.options or [])
     max_rounds = request.max_rounds or defaults.max_rounds
+
+    from council_graph.debate.record import Plan
+
     return Plan(
         run_id=new_run_id(),
         created=now(),
@@ -78,7 +85,7 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
         members=members,
         named=named,
         agents=None if named else agents,
-        options=_check_options(request.options or []),
+        options=options,
         research=_first(request.research, defaults.research, mode.depths[depth].research),
         lightweight=_first(request.lightweight, defaults.lightweight, False),
         short=_first(request.short, defaults.short, False),
@@ -91,9 +98,11 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
 
 
 def number_sources(
-    texts: Sequence[SourceText], held: Sequence[Source], question: str, limit: int
-) -> list[Source]:
+    texts: Sequence[SourceText], held: Sequence["Source"], question: str, limit: int
+) -> list["Source"]:
     """Add `texts` to the sources already `held`, within the limit on all that members must read."""
+    from council_graph.debate.record import Source
+
     sources = list(held)
     for given in texts:
         text = given.text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()

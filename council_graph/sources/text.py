@@ -1,7 +1,5 @@
 """Bytes to text, the same whichever editor or system saved them."""
 
-from charset_normalizer import from_bytes
-
 from council_graph.errors import CouncilInputError
 
 # In order of preference: almost any bytes are valid Windows-1252, so it comes last.
@@ -10,6 +8,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def decode(data: bytes, name: str) -> str:
     """`data` as text with "\\n" line ends and no byte order mark. `name` is for the error message."""
+    from charset_normalizer import from_bytes  # a command that reads no file of the user's starts sooner
+
     # The library's scores are noise on a short file ("€5"), so it only says which encodings fit.
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
     match = min(matches, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
