@@ -23,7 +23,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from endpoint import Endpoint, Reply, completion
-from scripted import Call, schema_in
+from scripted import Call
 
 from council_graph.cli import run
 
@@ -67,7 +67,7 @@ class Saboteur:
         self.stances = {}
 
     def __call__(self, received):
-        seat, call = received.body["model"], Call(received.prompt, schema_in(received.prompt))
+        seat, call = received.body["model"], Call(received.prompt, received.schema)
         dice = self.dice.setdefault(seat, random.Random(f"{self.seed}:{seat}"))
         fields, turn = call.schema["properties"], call.prompt.partition("# Correction needed")[0].strip()
         turns = self.stances.setdefault(seat, {}) if "stance" in fields else {}

@@ -55,6 +55,7 @@ class DebateArguments(SourceArguments, total=False):
     research: bool | None
     lightweight: bool | None
     short: bool | None
+    one_round: bool | None
     max_rounds: int | None
     convergence: float | None
     seed: int | None

@@ -3,7 +3,13 @@
 from pydantic import BaseModel
 
 from council_graph.debate.agenda import panel_sizes
-from council_graph.debate.budget import INSTRUCTION_TOKENS, MARGIN, SHORT_SHARE, TURN_TOKENS, estimate_tokens
+from council_graph.debate.budget import (
+    INSTRUCTION_TOKENS,
+    MARGIN,
+    estimate_tokens,
+    turn_tokens,
+    verdict_tokens,
+)
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.modes import Step
 from council_graph.debate.record import Debate, Plan
@@ -11,8 +17,7 @@ from council_graph.debate.replies import TURN_FIELDS
 from council_graph.pricing import Billed, price
 from council_graph.speakers.asking import MOST_CALLS
 
-# Assumed sizes in tokens.
-_VERDICT = 1100
+# An assumed size in tokens.
 _WEB_PAGES = 6000
 
 
@@ -71,8 +76,7 @@ def _calls(
     debate: Debate, size: int, repeats: int, minority: bool, steps: int | None = None
 ) -> list[tuple[str, int, int]]:
     plan = debate.plan
-    share = SHORT_SHARE if plan.short else 1
-    turn, moderator = round(TURN_TOKENS * share), plan.model_of(MODERATOR)
+    turn, moderator = turn_tokens(plan), plan.model_of(MODERATOR)
     base = INSTRUCTION_TOKENS + sum(estimate_tokens(source.text) for source in debate.quotable)
     models = (
         [plan.model_of(member.id) for member in plan.members] if plan.named else [plan.model_of("")] * size
@@ -82,22 +86,26 @@ def _calls(
         calls += [(moderator, base, turn // 4), (moderator, base + _WEB_PAGES, turn)]
         base += _WEB_PAGES
     calls.append((moderator, base, turn))
-    said = 0
+    said: list[int] = []
+    # A member reads all of its own turns, beside those of its peers that the step shows.
+    own = 0
     for step in plan.mode.steps[:steps]:
         for _ in range(repeats if step.repeats else 1):
-            speakers = _speakers(plan, step, size)
-            read = {"nothing": 0, "latest": min(said, size)}.get(step.sees, said) * turn
+            speakers, written = _speakers(plan, step, size), turn_tokens(plan, step)
+            latest = min(own + sum(said[-size:][1:]), sum(said))
+            read = {"nothing": own, "latest": latest}.get(step.sees, sum(said))
             if plan.lightweight:
-                calls.append((plan.model_of(""), base + read + speakers * turn, speakers * turn))
+                calls.append((plan.model_of(""), base + sum(said) + speakers * turn, speakers * written))
             else:
-                calls += [(model, base + read, turn) for model in models[:speakers]]
-            said += speakers
-    calls.append((moderator, base + said * turn, round(_VERDICT * share)))
+                calls += [(model, base + read, written) for model in models[:speakers]]
+            said += [written] * speakers
+            own += 0 if step.solo else written
+    calls.append((moderator, base + sum(said), verdict_tokens(plan)))
     if minority and plan.mode.verdict.takes_side:
         voters = max(
             _speakers(plan, step, size) for step in plan.mode.steps if "stance" in TURN_FIELDS[step.reply]
         )
-        calls += [(model, base + 3 * turn, turn // 3) for model in models[:voters]]
+        calls += [(model, base + own + 2 * turn, turn // 3) for model in models[:voters]]
     return calls
 
 

@@ -28,6 +28,7 @@ _DEBATE_KEYS = (
     "research",
     "lightweight",
     "short",
+    "one_round",
     "max_rounds",
     "convergence",
     "seed",

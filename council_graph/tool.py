@@ -16,7 +16,7 @@ from council_graph.debate.request import SourceText
 from council_graph.errors import CouncilInputError, CouncilRunError
 from council_graph.events import CouncilEvent
 from council_graph.prompting.templates import wording
-from council_graph.report.markdown import render_verdict
+from council_graph.report.markdown import render_advice
 from council_graph.runner import apart_from_caller
 
 
@@ -39,7 +39,7 @@ def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
                 result = await aconvene(question, **{**merged, "on_event": forward})
         except (CouncilInputError, CouncilRunError) as error:
             raise ToolException(str(error)) from error
-        return render_verdict(result), result.model_dump(mode="json")
+        return render_advice(result), result.model_dump(mode="json")
 
     return StructuredTool(
         name="council",

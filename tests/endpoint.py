@@ -27,7 +27,20 @@ class Received:
 
     @property
     def prompt(self):
+        if "contents" in self.body:
+            return self.body["contents"][-1]["parts"][0]["text"]
         return self.body["messages"][-1]["content"]
+
+    @property
+    def schema(self):
+        """As OpenAI, Anthropic or Gemini is sent it, or else from the prompt."""
+        body = self.body
+        return (
+            body.get("response_format", {}).get("json_schema", {}).get("schema")
+            or body.get("output_config", {}).get("format", {}).get("schema")
+            or body.get("generationConfig", {}).get("responseJsonSchema")
+            or schema_in(self.prompt)
+        )
 
 
 def completion(text, prompt="", finish_reason="stop", **message):
@@ -89,7 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is False:
             return
         if reply is None:
-            text = Call(received.prompt, schema_in(received.prompt)).answer(self.server.script)
+            text = Call(received.prompt, received.schema).answer(self.server.script)
             reply = Reply(200, completion(text, received.prompt))
         data = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         self.send_response(reply.status)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from endpoint import Endpoint, Reply
-from scripted import fill, schema_in
+from scripted import fill
 
 from council_graph.speakers import providers, retry
 
@@ -31,7 +31,7 @@ def homes(monkeypatch):
 
 
 def step_of(received):
-    fields = schema_in(received.prompt)["properties"]
+    fields = received.schema["properties"]
     return "map" if "domain" in fields else "verdict" if "summary" in fields else "turn"
 
 

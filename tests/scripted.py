@@ -17,6 +17,8 @@ NULL_UNLESS_SCRIPTED = {
     "change_reason",
     "merged_into",
     "against_majority",
+    "fix",
+    "regrade",
 }
 EMPTY_UNLESS_SCRIPTED = {"findings", "rulings", "concerns", "adopts", "covered"}
 
@@ -25,6 +27,8 @@ def fill(schema, salt="", name=""):
     """A valid reply that breaks no rule: the first of every enum, confidence 7, and text unlike any other."""
     if "anyOf" in schema:
         return None if name in NULL_UNLESS_SCRIPTED else fill(schema["anyOf"][0], salt, name)
+    if name == "advice":  # so that a test gets a memo only by asking for one
+        return ""
     if "enum" in schema:
         return "assumption" if "assumption" in schema["enum"] else schema["enum"][0]
     kind = schema["type"]
@@ -32,9 +36,10 @@ def fill(schema, salt="", name=""):
         return {key: fill(field, f"{salt}/{key}", key) for key, field in schema["properties"].items()}
     if kind == "array":
         usual = 0 if name in EMPTY_UNLESS_SCRIPTED else 2 if name == "options" else 1
-        return [
-            fill(schema["items"], f"{salt}/{n}", name) for n in range(max(schema.get("minItems", 0), usual))
-        ]
+        # Anthropic's client moves the bounds that its service lacks into the description.
+        moved = re.search(r"minItems: (\d+)", schema.get("description", ""))
+        least = int(moved[1]) if moved else schema.get("minItems", 0)
+        return [fill(schema["items"], f"{salt}/{n}", name) for n in range(max(least, usual))]
     if kind == "integer":
         return 7
     if kind == "boolean":

@@ -14,6 +14,8 @@ homes = reliability_support.homes  # used by every test here
 PLANS = [
     {"mode": "deliberate"},
     {"mode": "deliberate", "max_rounds": 3},
+    {"mode": "deliberate", "one_round": True},
+    {"mode": "examine", "one_round": True},
     {"mode": "brainstorm"},
     {"mode": "brainstorm", "members": "coach,devil"},
     {"mode": "review"},
@@ -140,7 +142,13 @@ def used(result):
 
 
 def wordy():
-    return ScriptedModel(lambda call: {"argument": f"{call.member} {call.step} " + "and so on " * 150})
+    """At about the lengths that a strong model writes."""
+
+    def script(call):
+        argument = f"{call.member} {call.step} " + "and so on " * (600 if call.round == 1 else 170)
+        return {"argument": argument, "advice": "and so on " * 1200}
+
+    return ScriptedModel(script)
 
 
 @pytest.mark.parametrize("mode", ["deliberate", "review", "duel"])
@@ -165,7 +173,7 @@ def test_no_budget_is_overspent(mode, source):
 
 
 @pytest.mark.parametrize("lightweight", [False, True])
-@pytest.mark.parametrize("budget", [30_000, 45_000, 60_000])
+@pytest.mark.parametrize("budget", [45_000, 60_000, 75_000])
 def test_research_leaves_enough_of_the_budget_for_a_verdict(budget, lightweight):
     pages = [{"title": f"Page {n}", "content": f"Page {n} says this. " * 100} for n in range(40)]
     research = {"research": True, "search": lambda query: pages, "lightweight": lightweight}
@@ -181,6 +189,12 @@ def test_a_budget_too_small_to_read_the_sources_is_refused_before_any_call():
     assert not model.calls
 
 
+@pytest.mark.parametrize("plan", [{}, {"mode": "review"}, {"one_round": True}], ids=str)
+def test_a_dry_run_allows_for_complete_openings_and_the_memo(council, plan):
+    planned = council(QUESTION, *flags_for(plan), "--model", "openai:m", "--dry-run", "--json").json
+    assert 1 <= planned["tokens"]["least"] / used(convene(QUESTION, model=wordy(), **plan)) < 1.4
+
+
 def test_a_run_that_its_budget_stopped_goes_on_with_a_larger_one():
     model = ScriptedModel()
     with pytest.raises(CouncilRunError, match="token budget"):
@@ -190,6 +204,7 @@ def test_a_run_that_its_budget_stopped_goes_on_with_a_larger_one():
 
 
 def test_the_command_that_a_budget_stop_prints_reaches_a_verdict(council, endpoint):
+    endpoint.script = lambda call: {"argument": "and so on " * 600}
     ran = council(QUESTION, *endpoint.flags, "--token-budget", "3000")
     assert ran.status == 1
     result = council(*ran.err.rpartition("To go on: council ")[2].split(), "--json").json

@@ -9,7 +9,7 @@ import pytest
 import reliability_support
 from endpoint import Reply, completion
 from reliability_support import QUESTION, SMALL, SMALL_CALLS, always, error, first, step_of
-from scripted import Call, ScriptedModel, schema_in
+from scripted import Call, ScriptedModel
 
 from council_graph import CouncilRunError, convene, resume
 from council_graph.speakers import retry
@@ -195,7 +195,7 @@ def test_one_models_spent_credit_does_not_end_the_retries_of_another(debate, end
 def test_a_minority_report_that_finds_no_credit_is_named_above_the_verdict(council, endpoint):
     def intercept(received):
         asked.model = received.body["model"]
-        return error(402, "no credit") if set(schema_in(received.prompt)["properties"]) == {"text"} else None
+        return error(402, "no credit") if set(received.schema["properties"]) == {"text"} else None
 
     asked = threading.local()
     endpoint.script = lambda call: {"stance": "B", "confidence": 3} if asked.model == "doubter" else None
@@ -229,7 +229,7 @@ def test_a_member_with_no_usable_reply_is_named_above_a_partial_verdict(
 @pytest.mark.parametrize(("counted", "status"), [(4096, "partial"), (None, "complete"), (10, "complete")])
 def test_a_prompt_that_the_server_silently_cut_is_reported(debate, endpoint, workspace, counted, status):
     def intercept(received):
-        body = completion(Call(received.prompt, schema_in(received.prompt)).answer(None), received.prompt)
+        body = completion(Call(received.prompt, received.schema).answer(None), received.prompt)
         body["usage"]["prompt_tokens"] = counted or body["usage"]["prompt_tokens"]
         return Reply(200, body)
 

@@ -46,7 +46,7 @@ def test_a_request_has_what_a_sub_agent_needs(turns):
     for request in turns:
         assert (request["kind"], request["round"], request["error"]) == ("model", 1, None)
         prompt = Path(request["prompt_file"]).read_text()
-        assert QUESTION in prompt and request["answer_file"] in prompt and '"confidence"' in prompt
+        assert QUESTION in prompt and request["answer_file"] in prompt and "- confidence" in prompt
 
 
 def test_resume_takes_the_answers_that_exist_and_lists_the_rest(turns, go_on, finish):

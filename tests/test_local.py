@@ -81,9 +81,9 @@ def test_turns_are_short_unless_the_user_says_otherwise(council, hub):
     def longest_argument(*flags):
         hub.requests.clear()
         council(*SMALL, "--model", "local", *flags)
-        return json.loads(hub.requests[1]["grammar"])["properties"]["argument"]["maxLength"]
+        return json.loads(hub.requests[1]["grammar"])["properties"]["argument"].get("maxLength")
 
-    assert longest_argument() < longest_argument("--no-short")
+    assert (longest_argument(), longest_argument("--no-short")) == (480, None)
 
 
 def test_without_the_extra_the_ways_to_get_a_model_are_shown(council, monkeypatch):

@@ -9,7 +9,7 @@ from endpoint import Endpoint, Reply, completion
 from hypothesis import given
 from hypothesis import strategies as st
 from reliability_support import QUESTION, SMALL, SMALL_CALLS, error, step_of
-from scripted import Call, ScriptedModel, fill, schema_in
+from scripted import Call, ScriptedModel, fill
 
 from council_graph import convene
 from council_graph.speakers import local
@@ -42,7 +42,8 @@ def test_a_bare_name_goes_to_the_base_url_as_a_plain_chat_completion(council, en
     for request in endpoint.requests:
         assert (request.path, request.body["model"]) == ("/v1/chat/completions", name)
         assert "temperature" not in request.body
-        assert request.body["response_format"]["json_schema"]["schema"] == schema_in(request.prompt)
+        sent = request.body["response_format"]["json_schema"]["schema"]
+        assert all(f"\n- {name}" in request.prompt for name in sent["properties"])
 
 
 def test_a_bare_name_follows_openais_own_address_variable(council, endpoint, monkeypatch):
@@ -52,14 +53,13 @@ def test_a_bare_name_follows_openais_own_address_variable(council, endpoint, mon
 
 
 def anthropic_reply(received, stop="end_turn"):
-    content = [{"type": "text", "text": Call(received.prompt, schema_in(received.prompt)).answer(None)}]
+    content = [{"type": "text", "text": Call(received.prompt, received.schema).answer(None)}]
     message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": content}
     return Reply(200, message | {"stop_reason": stop, "usage": {"input_tokens": 100, "output_tokens": 10}})
 
 
 def google_reply(received, stop="STOP"):
-    prompt = received.body["contents"][-1]["parts"][0]["text"]
-    content = {"role": "model", "parts": [{"text": Call(prompt, schema_in(prompt)).answer(None)}]}
+    content = {"role": "model", "parts": [{"text": Call(received.prompt, received.schema).answer(None)}]}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
     return Reply(200, {"candidates": [{"content": content, "finishReason": stop}], "usageMetadata": usage})
 
@@ -159,7 +159,7 @@ def test_a_trailing_comma_is_mended():
 
 def test_half_a_surrogate_pair_does_not_stop_a_run(council, endpoint):
     def intercept(received):
-        text = Call(received.prompt, schema_in(received.prompt)).answer(lambda call: {"argument": "x \ud83d"})
+        text = Call(received.prompt, received.schema).answer(lambda call: {"argument": "x \ud83d"})
         return Reply(200, completion(text))
 
     endpoint.intercept = intercept

@@ -32,7 +32,9 @@ class Provider:
         entry = (json.dumps(schema_sent(received)), marked)
         read, written = (len(marked) // 4, 0) if entry in self.cache else (0, len(marked) // 4)
         self.cache.add(entry)
-        text = Call(prompt, schema_in(prompt)).answer(self.script)
+        text = Call(prompt, received.schema if schema_sent(received) else schema_in(prompt)).answer(
+            self.script
+        )
         plain, out = len(prompt) // 4 - read - written, len(text) // 4
         self.tokens.append((plain, written, read, out))
         if not claude:

@@ -3,6 +3,7 @@
 To stay short enough to review, the snapshots print each passage once, and mark its repeats.
 """
 
+import json
 import os
 import re
 from pathlib import Path
@@ -22,9 +23,12 @@ PLAN = {"name": "plan.md", "text": "The import locks the database for twenty min
 QUOTED = {"claim": "The lock is long.", "source": "S1", "quote": "locks the database for twenty minutes"}
 EVENTFUL = {
     "map_domain": {"concerns": ["Downtime"]},
+    "moderate": {"advice": "**Move now.** The import locks the database."},
     ("opening", "strategist"): {
         "evidence": [QUOTED],
-        "findings": [{"text": "Nobody has restored a backup.", "severity": "critical", "quote": None}],
+        "findings": [
+            {"text": "Nobody has restored a backup.", "severity": "critical", "fix": "Restore one."}
+        ],
     },
     ("opening", "skeptic"): {"steel_man": None, "evidence": []},
     ("crux", "skeptic"): MOVED | {"stance": "OTHER", "alternative": "Import at night.", "confidence": 3},
@@ -108,6 +112,7 @@ def test_rendered_prompts_match_their_snapshots(council, monkeypatch):
     written = [
         *(step.instruction for mode in modes for step in mode.steps),
         *(mode.verdict.instruction for mode in modes),
+        *(mode.verdict.memo.shape for mode in modes),
         *(member.prompt for member in catalog.members.values()),
     ]
     assert [text for text in written if text not in everything] == []
@@ -166,3 +171,23 @@ def test_a_checked_quote_keeps_a_speakers_name(quote, shown):
     question = "Legal has not signed the contract. Ship?"
     convene(question, mode="roundtable", personas=[{"name": "Legal"}], model=model)
     assert f'"{shown}"' in model.asked("moderate")[0].prompt
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_model_that_is_sent_the_schema_has_each_field_explained_once(council, endpoint, mode):
+    assert council(QUESTION, "-m", mode, *endpoint.flags).status == 0
+    for request in endpoint.requests:
+        sent = json.dumps(request.schema)
+        assert '"description"' not in sent and '"properties"' not in request.prompt
+        # A server may ignore the schema, so the prompt still has every key and choice.
+        guide = request.prompt.rpartition("# Your reply")[2]
+        assert all(
+            f"- {name}" in guide
+            for name in re.findall(r'"([\w-]+)": \{"(?:type|anyOf)', sent)
+            if name != "items"
+        )
+        assert all(
+            choice in guide
+            for listed in re.findall(r'"enum": \[(.*?)\]', sent)
+            for choice in listed.split(", ")
+        )

@@ -217,7 +217,7 @@ def test_a_watched_debate_fits_80_columns_and_ends_on_its_verdict(mode, council,
     assert ran.status == 0
     assert "The council is convened" in err
     assert "Still thinking" in err
-    assert out.index("Findings") < out.index("Next steps") < out.index("→ Go deeper")
+    assert out.index("window.ran") < out.index("vote:") < out.index("→ Go deeper")
     assert "Round 1" not in out
     for screen in (out, err):
         assert "[bold red]x[/]" in " ".join(screen.replace("│", "").split())

@@ -152,14 +152,20 @@ class TestRule9DissentIsKept:
         result, _ = debate(script, members="skeptic,realist")
         assert [held.member for held in result.verdict.dissenters] == ["skeptic"]
 
-    @pytest.mark.parametrize(("mode", "outcome"), [("deliberate", "need_fact"), ("duel", "no_side")])
-    def test_with_no_recommendation_there_are_no_dissenters(self, mode, outcome):
+    @pytest.mark.parametrize(
+        ("mode", "outcome", "members"), [("deliberate", "need_fact", ["strategist"]), ("duel", "no_side", [])]
+    )
+    def test_with_no_recommendation_the_minority_dissents_unless_no_side_is_taken(
+        self, mode, outcome, members
+    ):
         said = {
             "strategist": {"stance": "B", "confidence": 2},
             "moderate": {"outcome": "need_fact", "recommendation": None},
         }
         verdict = debate(saying(said), mode=mode)[0].verdict
-        assert (verdict.outcome, verdict.dissenters, verdict.minority_reports) == (outcome, [], [])
+        assert verdict.outcome == outcome
+        assert [held.member for held in verdict.dissenters] == members
+        assert [filed.member for filed in verdict.minority_reports] == members
 
     def test_a_missing_minority_report_does_not_cost_the_verdict(self):
         said = {("minority_report", "skeptic"): SILENT, "skeptic": {"stance": "B", "confidence": 3}}

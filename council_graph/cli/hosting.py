@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from council_graph.debate.result import HostRequest, Result
-from council_graph.report.markdown import render_verdict
+from council_graph.report.markdown import render_advice
 from council_graph.store.runs import Run
 
 # Under 8,000, with room for the lines on standard error.
@@ -19,12 +19,13 @@ def host_json(result: Result, run: Run, next_command: str, answer: str | None) -
     done: dict[str, Any] = {
         "status": result.status,
         "run_id": result.run_id,
-        "verdict_markdown": answer or render_verdict(result),
+        "verdict_markdown": "",
         "report_file": str(run.path("report.md")),
         "result_file": str(run.path("result.json")),
     }
     if result.status == "failed":
         done |= {"error": result.error, "next": next_command}
+    done["verdict_markdown"] = answer or render_advice(result, _MOST_CHARACTERS - len(_dump(done)))
     kept = done["verdict_markdown"].split("\n\n")
     while len(_dump(done)) > _MOST_CHARACTERS and kept:
         kept.pop()

@@ -108,6 +108,7 @@ def _debate_parser(examine: bool) -> ArgumentParser:
     add("--research", action=BooleanOptionalAction, help="search the web first")
     add("--lightweight", action=BooleanOptionalAction, help="one call plays every member of a step")
     add("--short", action=BooleanOptionalAction, help="short prompts and turns, for small models")
+    add("--one-round", action=BooleanOptionalAction, help="blind opinions, then the verdict; no debate")
     add("--max-rounds", type=int, metavar="N", help="the most times that the repeating step runs (up to 10)")
     add(
         "--convergence",
@@ -213,7 +214,12 @@ def _list(parser: ArgumentParser) -> None:
 def _eval(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("cases", type=Path, metavar="CASES.jsonl", help="one case a line; the same command again resumes")
-    add("--arms", default="single,council", metavar="A,B", help="of single, pooled, council (single,council)")
+    add(
+        "--arms",
+        default="single,council",
+        metavar="A,B",
+        help="of plain, second-pass, single, pooled, council (single,council)",
+    )
     add("--seed", type=int, default=0, metavar="N", help="fixes every shuffle, and the bootstrap (0)")
     add("--max-source-chars", type=int, metavar="N", help="the limit on one case's sources (400,000)")
     add("--skip", action="append", default=[], metavar="REQUEST_ID", help='record "no response"')
@@ -239,7 +245,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "show": ("print a stored run", "runs:show", _show),
     "list": ("list past runs, or find one by its words", "runs:list_runs", _list),
     "members": ("list who can sit", "info:members", _listing),
-    "eval": ("compare the council with one call, on known cases", "evaluate:run_evaluation", _eval),
+    "eval": ("compare the council with one answer, on your cases", "evaluate:run_evaluation", _eval),
     "doctor": ("check the model, search and skill installs", "doctor:doctor", _listing),
     "skill": ("add the skill to a coding agent, or remove it", "info:skill", _skill),
 }

@@ -84,7 +84,13 @@ def _entry(run: Run) -> tuple[dict[str, Any], str]:
     if entry["status"] not in ("complete", "partial") and run.is_running():
         entry["status"] = "running"
     said = (
-        [verdict.summary, verdict.insight, *verdict.next_steps, *(c.crux for c in verdict.cruxes)]
+        [
+            verdict.summary,
+            verdict.advice or "",
+            verdict.insight,
+            *verdict.next_steps,
+            *(c.crux for c in verdict.cruxes),
+        ]
         if verdict
         else []
     )

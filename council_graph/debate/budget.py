@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 from council_graph.debate.agenda import panel_sizes
-from council_graph.debate.record import Call, Debate, Sitting
-from council_graph.debate.result import Usage
+from council_graph.debate.modes import Step
+from council_graph.debate.record import Call, Debate, Plan, Sitting
+from council_graph.debate.result import Turn, Usage
 
-# Assumed sizes in tokens, for want of measured ones. A short debate's turns run at about a third.
+# Sizes in tokens, a little over a strong model's medians. A short debate's run at about a third.
 INSTRUCTION_TOKENS = 1300
-TURN_TOKENS = 480
-SHORT_SHARE = 0.35
-_VERDICT_IN_TURNS = 2
+_TURN_TOKENS = 500
+_COMPLETE_TURN_TOKENS = 1700
+_VERDICT_TOKENS = 1100
+_MEMO_VERDICT_TOKENS = 3500
+_SHORT_SHARE = 0.35
 # After the searches: the brief, the framing and the verdict.
 _MODERATOR_CALLS = 3
 MARGIN = 1.1
@@ -22,6 +25,16 @@ def estimate_tokens(text: str) -> int:
     return len(" ".join(text.split()).encode(errors="replace")) // 4
 
 
+def turn_tokens(plan: Plan, step: Step | None = None) -> int:
+    if plan.short:
+        return round(_TURN_TOKENS * _SHORT_SHARE)
+    return _COMPLETE_TURN_TOKENS if step and step.complete else _TURN_TOKENS
+
+
+def verdict_tokens(plan: Plan) -> int:
+    return _MEMO_VERDICT_TOKENS if plan.memo else round(_VERDICT_TOKENS * (_SHORT_SHARE if plan.short else 1))
+
+
 def spent(calls: Sequence[Call]) -> int:
     return sum(_input(call) + _output(call) for call in calls)
 
@@ -30,33 +43,35 @@ def tokens_needed(debate: Debate, sitting: Sitting) -> int:
     """What the run will have used after `sitting` and a verdict, going by its calls so far."""
     if not debate.calls:
         return 0
-    plan, calls = debate.plan, debate.calls
-    share = SHORT_SHARE if plan.short else 1
+    plan, calls, coming = debate.plan, debate.calls, debate.step_of(sitting)
     rate_in, rate_out = _rates(calls)
 
-    said = [estimate_tokens(turn.model_dump_json(include=_SHOWN)) for turn in debate.spoken()]
-    turn = max(said, default=TURN_TOKENS * share)
+    said = [_size(turn) for turn in debate.spoken()]
+    alike = [_size(turn) for turn in debate.spoken() if debate.step_of(turn).complete == coming.complete]
+    # Until a turn of this kind has been heard, it may be as long as any other.
+    turn = max(alike or [*said, turn_tokens(plan, coming)])
     speakers = len(sitting.turn_ids)
     material = sum(estimate_tokens(source.text) for source in debate.quotable)
     # A member reads its peers' latest turns and all of its own.
-    latest = min(sum(said), (len(debate.seats) + len(debate.sittings)) * turn)
-    read = {"nothing": len(debate.sittings) * turn, "latest": latest}
-    shared = material + read.get(debate.step_of(sitting).sees, sum(said))
+    own = max((sum(map(_size, debate.history(seat.id))) for seat in debate.seats), default=0)
+    latest = {turn.member: _size(turn) for turn in debate.spoken()}
+    read = {"nothing": own, "latest": min(sum(said), own + sum(latest.values()))}
+    shared = material + (sum(said) if plan.lightweight else read.get(coming.sees, sum(said)))
     step = (1 if plan.lightweight else speakers) * shared + speakers * INSTRUCTION_TOKENS
     verdict = material + INSTRUCTION_TOKENS + sum(said) + speakers * turn
-    written = speakers * turn + _VERDICT_IN_TURNS * turn
+    written = speakers * turn + verdict_tokens(plan)
     return round(spent(calls) + MARGIN * ((step + verdict) * rate_in + written * rate_out))
 
 
 def room_for_pages(debate: Debate, budget: int) -> float:
     """The tokens of web pages that leave enough for the brief, the framing, one round and a verdict."""
     plan, (rate_in, rate_out) = debate.plan, _rates(debate.calls)
-    turn = TURN_TOKENS * (SHORT_SHARE if plan.short else 1)
+    turn = turn_tokens(plan, plan.mode.steps[0])
     _, speakers = panel_sizes(plan)
     readers = _MODERATOR_CALLS + (1 if plan.lightweight else speakers)
     material = sum(estimate_tokens(source.text) for source in debate.quotable)
     sent = readers * material + (_MODERATOR_CALLS + speakers) * INSTRUCTION_TOKENS + speakers * turn
-    written = (speakers + _MODERATOR_CALLS - 1 + _VERDICT_IN_TURNS) * turn
+    written = speakers * turn + (_MODERATOR_CALLS - 1) * turn_tokens(plan) + verdict_tokens(plan)
     left = (budget - spent(debate.calls)) / MARGIN - sent * rate_in - written * rate_out
     return left / rate_in / readers
 
@@ -72,6 +87,12 @@ def usage_of(calls: Sequence[Call]) -> Usage:
         output_tokens=total([call.output_tokens for call in calls]),
         cached_tokens=total([call.cached_tokens for call in calls]),
     )
+
+
+def _size(turn: Turn) -> int:
+    # A finding's evidence repeats its text as a claim, which no model wrote or reads.
+    repeated = {"findings": {"__all__": {"evidence": {"__all__": {"claim"}}}}}
+    return estimate_tokens(turn.model_dump_json(include=_SHOWN, exclude=repeated))
 
 
 def _rates(calls: Sequence[Call]) -> tuple[float, float]:

@@ -18,12 +18,13 @@ def collect(turns: Sequence[Turn]) -> list[Finding]:
             finding = by_text.setdefault(" ".join(raised.text.casefold().split()), new)
             _absorb(finding, [turn.member], raised.severity)
             finding.turns.append(turn.id)
+            finding.fix = finding.fix or raised.fix
             finding.evidence += [item for item in raised.evidence if item not in finding.evidence]
     return list(by_text.values())
 
 
 def apply_rulings(findings: list[Finding], rulings: Sequence[Ruling]) -> list[Finding]:
-    """A refutation without a reason, or a merger that leads nowhere, leaves the finding open."""
+    """A refutation or a new grade needs a reason, and a merger must lead somewhere, or it has no effect."""
     by_id = {finding.id: finding for finding in findings}
     ruled = {ruling.finding: ruling for ruling in rulings}
     for finding in findings:
@@ -37,7 +38,11 @@ def apply_rulings(findings: list[Finding], rulings: Sequence[Ruling]) -> list[Fi
             kept = by_id[finding.merged_into]
             # A merger lowers a grade only when the moderator says why.
             _absorb(kept, finding.raised_by, kept.severity if ruling.reason else finding.severity)
+            kept.fix = kept.fix or finding.fix
         finding.status, finding.reason = ruling.status, ruling.reason
+    for ruling in ruled.values():
+        if ruling.status == "upheld" and ruling.regrade and ruling.reason:
+            by_id[ruling.finding].severity = ruling.regrade
     return findings
 
 

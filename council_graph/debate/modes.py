@@ -43,7 +43,9 @@ class Step(_Table):
     # "findings" is the latest turns, and the findings of those before.
     sees: Literal["nothing", "latest", "findings", "everything"] = "latest"
     reply: ReplyKind = "position"
-    words: int = 150
+    # A complete turn answers the whole question, as if its member were the only adviser.
+    complete: bool = False
+    words: int | None = None
     steel_man: str | None = None
     repeats: bool = False
     depths: list[str] = []
@@ -67,12 +69,19 @@ class Section(_Table):
     below: bool = False
 
 
+class Memo(_Table):
+    shape: str
+    words: int = Field(default=550, ge=50, le=2000)
+
+
 class VerdictPolicy(_Table):
     title: str = "Verdict"
     instruction: str
     takes_side: bool = True
     layout: Literal["verdict", "advisory", "roundtable"] = "verdict"
     sections: list[Section] = []
+    # Without one, the verdict is its short fields alone.
+    memo: Memo | None = None
 
 
 class Mode(_Table):
@@ -101,6 +110,14 @@ class Mode(_Table):
     def at(self, depth: str) -> Self:
         steps = [step for step in self.steps if not step.depths or depth in step.depths]
         return self.model_copy(update={"steps": steps})
+
+    def in_one_round(self) -> Self | None:
+        """Only the first step that takes stances. None unless everyone takes that step blind."""
+        step = next((step for step in self.steps if step.takes_stance), None)
+        if step is None or step.sees != "nothing" or step.speakers != "all":
+            return None
+        only = step.model_copy(update={"round": 1, "repeats": False, "depths": []})
+        return self.model_copy(update={"steps": [only]})
 
     def step(self, step_id: str) -> Step:
         return next(step for step in self.steps if step.id == step_id)

@@ -73,6 +73,9 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
 
     options = _check_options(request.options or [])
     max_rounds = request.max_rounds or defaults.max_rounds
+    mode = mode.at(depth)
+    if _first(request.one_round, defaults.one_round, False):
+        mode = _one_round(mode, request)
 
     from council_graph.debate.record import Plan
 
@@ -80,7 +83,7 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
         run_id=new_run_id(),
         created=now(),
         question=question,
-        mode=mode.at(depth),
+        mode=mode,
         depth=depth,
         members=members,
         named=named,
@@ -148,6 +151,19 @@ def _choose_depth(mode: Mode, wanted: str) -> str:
             f"The {mode.id} mode has no depth {wanted!r}. It has: {', '.join(mode.depths)}."
         )
     return depth
+
+
+def _one_round(mode: Mode, request: Request) -> Mode:
+    if (request.max_rounds or 1) > 1:
+        raise CouncilInputError(
+            f"--one-round cannot go with --max-rounds {request.max_rounds}. Drop one, or add --no-one-round."
+        )
+    if shortened := mode.in_one_round():
+        return shortened
+    raise CouncilInputError(
+        f"The {mode.id} mode cannot run with --one-round: its members take no stance until they have read "
+        "each other. Choose another mode, or add --no-one-round."
+    )
 
 
 def _choose_members(

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from council_graph.debate.members import Member
-from council_graph.debate.modes import Mode, Step
+from council_graph.debate.modes import Memo, Mode, Step
 from council_graph.debate.result import (
     OTHER,
     Brief,
@@ -13,6 +13,7 @@ from council_graph.debate.result import (
     MinorityReport,
     Option,
     Revisit,
+    Severity,
     Turn,
     Verdict,
 )
@@ -34,6 +35,7 @@ class Earlier(BaseModel):
     link: Revisit
     would_overturn: str | None
     final_turns: list[Turn]
+    advice: str | None = None
 
 
 class Plan(BaseModel):
@@ -59,6 +61,11 @@ class Plan(BaseModel):
     # Labels only, by member id, "moderator" and "" for everyone else.
     models: dict[str, str]
     earlier: Earlier | None = None
+
+    @property
+    def memo(self) -> Memo | None:
+        """A small model fills in short fields far better than it writes freely."""
+        return None if self.short else self.mode.verdict.memo
 
     def model_of(self, member_id: str) -> str:
         return self.models.get(member_id, self.models[""])
@@ -104,6 +111,7 @@ class Ruling(BaseModel):
     status: Literal["upheld", "refuted", "merged"]
     reason: str | None
     merged_into: str | None
+    regrade: Severity | None = None
 
 
 class Judgement(BaseModel):

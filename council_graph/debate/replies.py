@@ -27,7 +27,7 @@ UNSOURCED = ("calculation", "memory", "assumption")
 
 
 def bound(most: int, short: int, least: int = 0) -> Any:
-    """The most characters or items, usually and in a short debate."""
+    """The most characters or items, usually and in a short debate. Zero is no bound."""
     return Field(json_schema_extra={"x-bound": [least, most, short]})
 
 
@@ -57,12 +57,15 @@ def _not_a_boolean(value: object) -> object:
 
 _lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _filled = Field(min_length=1)
+_not_when_short = Field(json_schema_extra={"x-not-when-short": True})
 
 Label = Annotated[str, _filled, bound(160, 60)]
 Line = Annotated[str, _filled, bound(600, 260)]
 Note = Annotated[str, bound(600, 260)]
-# llama.cpp refuses a grammar that repeats anything 2,000 times.
-Paragraphs = Annotated[str, _filled, bound(1900, 480)]
+# A long field has no bound at all, since llama.cpp refuses a grammar that repeats anything 2,000 times.
+Passage = Annotated[str, bound(0, 260)]
+Paragraphs = Annotated[str, _filled, bound(0, 480)]
+Grade = Annotated[Severity, _lower]
 Confidence = Annotated[int, Field(ge=1, le=10), BeforeValidator(_not_a_boolean)]
 Stance = Annotated[str, listed("stances"), one_of("stances")]
 TurnId = Annotated[str, listed("turns"), one_of("turns")]
@@ -83,10 +86,11 @@ Citations = Annotated[list[Cited], bound(3, 1, least=1)]
 
 
 class Raised(Reply):
-    text: Note
-    severity: Annotated[Severity, _lower]
-    # A small model fills it with whatever it read last.
-    quote: Annotated[Note | None, Field(json_schema_extra={"x-not-when-short": True})] = None
+    text: Passage
+    severity: Grade
+    # A small model fills these with whatever it read last.
+    quote: Annotated[Note | None, _not_when_short] = None
+    fix: Annotated[Passage | None, _not_when_short] = None
 
 
 class TurnReply(Reply):
@@ -95,7 +99,7 @@ class TurnReply(Reply):
     steel_man: Note | None = None
     argument: Paragraphs
     evidence: Citations = []
-    findings: Annotated[list[Raised], bound(5, 1)] = []
+    findings: Annotated[list[Raised], bound(0, 1)] = []
     assumptions: Annotated[list[Line], bound(4, 2, least=1)]
     proposal: Line
     crux_met: bool
@@ -162,6 +166,7 @@ class Ruled(Reply):
     reason: Note | None = None
     status: Annotated[Literal["upheld", "refuted", "merged", "open"], _lower]
     merged_into: FindingId | None = None
+    regrade: Annotated[Grade | None, _not_when_short] = None
 
 
 class Reasoned(Reply):
@@ -170,7 +175,9 @@ class Reasoned(Reply):
 
 
 class VerdictReply(Reply):
-    rulings: Annotated[list[Ruled], bound(100, 2)] = []
+    rulings: Annotated[list[Ruled], bound(0, 2)] = []
+    # Always asked for as text, but a reply without it still makes a verdict.
+    advice: Annotated[str, BeforeValidator(lambda value: value or "")] = ""
     reasons: Annotated[list[Reasoned], bound(3, 2, least=1)]
     evidence: Citations = []
     insight: Line
@@ -186,7 +193,7 @@ class VerdictReply(Reply):
     confidence: Confidence
     would_overturn: Line
     next_steps: Annotated[list[Line], bound(3, 2, least=1)]
-    covered: Annotated[list[FindingId], bound(20, 2)] = []
+    covered: Annotated[list[FindingId], bound(0, 2)] = []
 
 
 class MinorityReply(Reply):

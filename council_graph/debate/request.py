@@ -76,6 +76,7 @@ class Request(BaseModel):
     research: bool | None = Field(default=None, description="Search the web before the first round")
     lightweight: bool | None = Field(default=None, description="One call plays every member of a step")
     short: bool | None = Field(default=None, description="Short prompts and turns, for small models")
+    one_round: bool | None = Field(default=None, description="Blind opinions, and then the verdict")
     max_rounds: int | None = Field(default=None, ge=1, le=MAX_ROUNDS, description="Cap on the repeating step")
     convergence: float | None = Field(
         default=None,

@@ -59,6 +59,7 @@ class RaisedFinding(BaseModel):
     text: str
     severity: Severity
     evidence: list[Evidence] = []
+    fix: str | None = None
 
 
 class Turn(BaseModel):
@@ -96,6 +97,7 @@ class Finding(BaseModel):
     evidence: list[Evidence] = []
     reason: str | None = None
     merged_into: str | None = None
+    fix: str | None = None
 
 
 class Tally(BaseModel):
@@ -172,6 +174,8 @@ class Verdict(BaseModel):
     recommendation: str | None
     confidence: int
     summary: str
+    # The memo, in Markdown, as the moderator wrote it. The other fields are its index.
+    advice: str | None = None
     next_steps: list[str]
     dissenters: list[Position]
     minority_reports: list[MinorityReport]

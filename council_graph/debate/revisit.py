@@ -22,6 +22,7 @@ def reopen(
             "title": how.verdict.title,
             "sections": [],
             "layout": "verdict",
+            "memo": old.mode.verdict.memo and how.verdict.memo,
         }
     )
     last_turns = {seat.id: turn for seat in debate.seats for turn in debate.history(seat.id)[-1:]}
@@ -34,6 +35,7 @@ def reopen(
             earlier_cruxes=verdict.cruxes,
         ),
         would_overturn=verdict.would_overturn,
+        advice=verdict.advice,
         final_turns=[turn.model_copy(update={"id": f"E{turn.id[1:]}"}) for turn in last_turns.values()],
     )
     plan = old.model_copy(

@@ -25,7 +25,8 @@ class Floor:
     member: Member
     turn_id: str
     step: Step
-    instruction: str
+    # The step whose instruction it follows: an opening, if it missed that.
+    task: Step
     own: list[Turn]
     peers: list[Turn]
     challenger: bool
@@ -78,6 +79,7 @@ class Floor:
             RaisedFinding(
                 text=raised.text,
                 severity=raised.severity,
+                fix=raised.fix or None,
                 evidence=check_evidence(
                     [Cited(claim=raised.text, quote=raised.quote)] if raised.quote else [], sources
                 ),
@@ -88,7 +90,8 @@ class Floor:
         cited = [*evidence, *(item for finding in findings for item in finding.evidence)]
         prose = [
             *(reply.argument, reply.steel_man, reply.crux, reply.alternative, reply.proposal),
-            *(reply.change_reason, *(reply.assumptions or []), *(finding.text for finding in findings)),
+            *(reply.change_reason, *(reply.assumptions or [])),
+            *(text for finding in findings for text in (finding.text, finding.fix)),
         ]
         moved = self.changes_stance(reply) or reply.confidence != self.last_confidence
         return self._turn(
@@ -138,7 +141,7 @@ def give_floor(debate: Debate, member_id: str) -> Floor:
         member=debate.seat(member_id),
         turn_id=turn_id,
         step=step,
-        instruction=task.instruction,
+        task=task,
         own=own,
         peers=shuffled(peers, debate, turn_id),
         challenger=sitting.challenger == member_id,

@@ -21,6 +21,8 @@ def verdict_form(debate: Debate) -> Form[VerdictReply]:
     raised = [finding.id for finding in findings.collect(debate.spoken())]
     fields = {"reasons", "evidence", "insight", "summary", "confidence", "next_steps"}
     types: dict[str, Any] = {}
+    if debate.plan.memo:
+        fields.add("advice")
     if raised:
         fields |= {"rulings"} if debate.plan.short else {"rulings", "covered"}
     if concerns := concerns_by_id(debate):
@@ -54,6 +56,7 @@ def judge(debate: Debate, reply: VerdictReply) -> Judgement:
     majority = tally.majority(tally.count(debate).final)
     against_majority = bool(recommendation and majority and recommendation != majority)
     prose = [
+        reply.advice,
         *(reply.summary, reply.insight, reply.would_overturn, reply.against_majority, reply.what_changed),
         *(*reply.next_steps, *(reason.text for reason in reply.reasons), *(reply.concerns or {}).values()),
         *(point for points in (reply.sections or {}).values() for point in points),
@@ -63,8 +66,9 @@ def judge(debate: Debate, reply: VerdictReply) -> Judgement:
         recommendation=recommendation,
         confidence=reply.confidence,
         summary=reply.summary,
+        advice=reply.advice or None,
         next_steps=reply.next_steps,
-        dissenters=_dissenters(debate, reply),
+        dissenters=_dissenters(debate, reply, majority) if policy.takes_side else [],
         minority_reports=[],
         title=policy.title,
         layout=policy.layout,
@@ -117,14 +121,13 @@ def _misquoted(debate: Debate, reply: VerdictReply, own: list[Evidence]) -> list
     return list({i.quote: i for i in items if i.check == "not_found" and i.quote not in listed}.values())
 
 
-def _dissenters(debate: Debate, reply: VerdictReply) -> list[Position]:
-    if reply.recommendation is None:
-        return []
+def _dissenters(debate: Debate, reply: VerdictReply, majority: str | None) -> list[Position]:
+    """A verdict that waits for a fact, and leans no way, leaves the members' own split to report."""
+    prevailing = reply.recommendation or majority
     # Alternatives differ from each other, so only one that the moderator adopts is not dissent.
     adopted = {turn.member for turn in debate.spoken() if turn.id in (reply.adopts or [])}
     return [
         position
         for position in tally.final_positions(debate)
-        if position.stance != reply.recommendation
-        or (position.stance == OTHER and position.member not in adopted)
+        if (position.member not in adopted if position.stance == OTHER else position.stance != prevailing)
     ]

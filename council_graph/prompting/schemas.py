@@ -1,5 +1,6 @@
 """Build the JSON schema for a reply: self-contained, bounded, and valid in OpenAI's strict mode."""
 
+import json
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -54,6 +55,39 @@ def object_of(properties: Mapping[str, Schema]) -> Schema:
         "required": list(properties),
         "additionalProperties": False,
     }
+
+
+def undescribed(schema: Schema) -> Schema:
+    """To send beside a prompt that already explains the fields."""
+    bare = {key: value for key, value in schema.items() if key != "description"}
+    if "properties" in bare:
+        bare["properties"] = {name: undescribed(field) for name, field in bare["properties"].items()}
+    if "items" in bare:
+        bare["items"] = undescribed(bare["items"])
+    return bare
+
+
+def field_guide(schema: Schema, indent: str = "") -> list[str]:
+    """A line for each field, with its own fields beneath. It is enough to write a valid reply from."""
+    lines = []
+    for name, field in schema.get("items", schema).get("properties", {}).items():
+        kind = "" if (kind := _kind(field)) == "text" else f" ({kind})"
+        meaning = f": {field['description']}" if "description" in field else ""
+        lines += [f"{indent}- {name}{kind}{meaning}", *field_guide(field, indent + "  ")]
+    return lines
+
+
+def _kind(field: Schema) -> str:
+    if "anyOf" in field:
+        return " or ".join(map(_kind, field["anyOf"]))
+    if "enum" in field:
+        return "|".join(json.dumps(choice, ensure_ascii=False) for choice in field["enum"])
+    if "items" in field:
+        least, most = field.get("minItems", 0), field.get("maxItems")
+        size = "" if most is None else f"{most} " if least == most else f"{least}-{most} "
+        item = _kind(field["items"])
+        return f"list of {size}{item}{'' if 'enum' in field['items'] else 's'}"
+    return "text" if field["type"] == "string" else str(field["type"])
 
 
 def _describe(reply: str, name: str, schema: Schema, described: set[str]) -> Schema:

@@ -30,13 +30,22 @@ def wording() -> dict[str, dict[str, str]]:
     return tomllib.loads((PROMPTS / "wording.toml").read_text(encoding="utf-8"))
 
 
+def all_prompts() -> tuple[object, ...]:
+    """Everything that models read, apart from modes and members."""
+    return _templates(), wording()
+
+
+@cache
+def _templates() -> dict[str, str]:
+    """Every file is read here, once, so that rendering never blocks an event loop."""
+    paths = sorted([*PROMPTS.glob("*.md"), *PROMPTS.glob("steps/*.md"), *PROMPTS.glob("eval/*.md")])
+    return {path.relative_to(PROMPTS).as_posix(): path.read_text(encoding="utf-8") for path in paths}
+
+
 @cache
 def environment() -> Environment:
-    """Every file is read here, once, so that rendering never blocks an event loop."""
-    paths = [*PROMPTS.glob("*.md"), *PROMPTS.glob("steps/*.md"), *PROMPTS.glob("eval/*.md")]
-    texts = {path.relative_to(PROMPTS).as_posix(): path.read_text(encoding="utf-8") for path in paths}
     jinja = Environment(
-        loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=DictLoader(_templates()), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     jinja.filters.update(fence=_fence, quoted=_quoted, counts=_counts)
     jinja.globals.update(anonymous=_anonymous, said=_said, checks=wording()["checks"])

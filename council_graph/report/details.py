@@ -1,7 +1,7 @@
 """The parts of a report that follow the verdict. Each is a title and a body, or nothing."""
 
 from council_graph.debate.result import Finding, Result, Usage
-from council_graph.report.phrases import Phrases, evidence_line
+from council_graph.report.phrases import Phrases, fix_of, quote_line
 from council_graph.report.text import blocks, bullets, inline, link, table
 from council_graph.report.verdict import by_weight
 
@@ -141,7 +141,7 @@ def _points(points: list[str], ranked: bool) -> str:
 
 def _finding(finding: Finding, say: Phrases) -> str:
     label = f"**{inline(finding.id)} {finding.severity}, {finding_status(finding)}.**"
-    return f"{label} {inline(finding.text)} {finding_notes(finding, say)}"
+    return f"{label} {inline(finding.text)}{fix_of(finding)} {finding_notes(finding, say)}"
 
 
 def finding_status(finding: Finding) -> str:
@@ -152,6 +152,6 @@ def finding_status(finding: Finding) -> str:
 
 def finding_notes(finding: Finding, say: Phrases) -> str:
     """Who raised it, the passage that shows it, and the moderator's ruling."""
-    shown = [evidence_line(item.model_copy(update={"claim": ""})) for item in finding.evidence[:1]]
+    shown = [quote_line(item) for item in finding.evidence[:1]]
     ruling = [f"Moderator: {inline(finding.reason)}"] if finding.reason else []
     return " ".join([f"Raised by {', '.join(map(say.who, finding.raised_by))}.", *shown, *ruling])

@@ -14,6 +14,8 @@ MOST_PARAGRAPHS = 5
 _INVISIBLE = "\u200b"
 # Escaping can double a length, and so can Discord's counting of an emoji as two.
 _LONGEST_RUN = 400
+_FENCE_ROOM = 20
+_DEEPEST_INDENT = 8
 _MARKUP = re.compile(r"(?P<url>https?://[\w./?=&%#:+,;~-]*[\w/=])|[\\*_~`|<]|\](?=\()")
 _LINE_START = re.compile(r"^(?:(\d+)(?=\. )|(?=[#>-]))")
 
@@ -52,18 +54,35 @@ def _length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _lines(node: SyntaxTreeNode) -> Iterator[str]:
+def _lines(node: SyntaxTreeNode, marker: str = "") -> Iterator[str]:
     if node.type in ("heading", "paragraph"):
-        yield from _wrapped("", node, bold=node.type == "heading")
+        yield from _wrapped(marker, node, bold=node.type == "heading")
+    elif node.type == "fence":
+        yield from _fenced(node)
     elif node.type == "table":  # Discord has no tables
         head, *rows = ([cell.children[0] for cell in row.children] for row in node.walk() if row.type == "tr")
         for row in rows:
-            cells = [f"{_plain(name)}: {_plain(cell)}" for name, cell in zip(head, row, strict=True)]
-            yield from _packed(["- ", *_escaped_runs(" · ".join(cells))], "")
+            runs = ["- "]
+            for name, cell in zip(head, row, strict=True):
+                runs += [*_runs(name), ": " if name.children else "", *_runs(cell), " · "]
+            yield from _packed(runs[:-1], "")
+    elif node.type == "blockquote":
+        for child in node.children:
+            yield from _lines(child, "> ")
     else:
-        for number, item in enumerate(node.children, 1):
-            marker = {"ordered_list": f"{number}. ", "bullet_list": "- "}.get(node.type, "> ")
-            yield from _wrapped(marker, item)
+        indent = " " * min(len(marker), _DEEPEST_INDENT)
+        for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
+            own = indent + (f"{number}. " if node.type == "ordered_list" else "- ")
+            for place, child in enumerate(item.children):
+                yield from _lines(child, " " * len(own) if place else own)
+
+
+def _fenced(node: SyntaxTreeNode) -> Iterator[str]:
+    """Whole blocks, each within a message. No line inside may close the block, or pass for a message's end."""
+    code = re.sub(r"`(?=`)|^(?=---$)", lambda found: found[0] + _INVISIBLE, node.content, flags=re.M)
+    lines = [run for line in code.splitlines() for run in _cut(line) or [""]]
+    for part in _packed([_unmentioned(line) for line in lines], "\n", MOST_CHARACTERS - 2 * _FENCE_ROOM):
+        yield f"```{node.info[:_FENCE_ROOM]}\n{part}\n```"
 
 
 def _wrapped(marker: str, node: SyntaxTreeNode, bold: bool = False) -> list[str]:
@@ -79,7 +98,12 @@ def _runs(node: SyntaxTreeNode) -> Iterator[str]:
         if child.type == "text":
             yield from _escaped_runs(child.content)
         elif child.type == "code_inline":
-            yield from (f"`{_unmentioned(run)}`" for run in _cut(child.content))
+            if "`" in child.content:  # Discord's code spans cannot hold one
+                yield from _escaped_runs(child.content)
+            else:
+                yield from (f"`{_unmentioned(run)}`" for run in _cut(child.content))
+        elif child.type == "softbreak":
+            yield " "
         elif child.type in ("strong", "em"):
             mark = "**" if child.type == "strong" else "*"
             yield from (f"{mark}{run}{mark}" for run in _escaped_runs(_plain(child)))
@@ -91,7 +115,8 @@ def _runs(node: SyntaxTreeNode) -> Iterator[str]:
 
 
 def _plain(node: SyntaxTreeNode) -> str:
-    return "".join(leaf.content for leaf in node.walk() if leaf.type in ("text", "code_inline"))
+    leaves = (leaf for leaf in node.walk() if leaf.type in ("text", "code_inline", "softbreak"))
+    return "".join(" " if leaf.type == "softbreak" else leaf.content for leaf in leaves)
 
 
 def _cut(text: str) -> list[str]:

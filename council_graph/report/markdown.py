@@ -1,11 +1,19 @@
 """The report in Markdown, verdict first."""
 
-from council_graph.debate.result import Followup, Result
+from council_graph.debate.result import Followup, Result, Turn
 from council_graph.report import details
+from council_graph.report.memo import fitted, memo_of
 from council_graph.report.phrases import Phrases, evidence_line, flag_line
 from council_graph.report.text import blocks, bullets, inline, one_line, paragraphs
 from council_graph.report.transcript import panel, transcript, turn_body
-from council_graph.report.verdict import FACTS_SHOWN, OFFER, verdict_section, warnings
+from council_graph.report.verdict import (
+    FACTS_SHOWN,
+    OFFER,
+    POINT_BY_POINT,
+    point_by_point,
+    verdict_section,
+    warnings,
+)
 
 _TITLE_CHARACTERS = 160
 
@@ -20,7 +28,7 @@ def render_markdown(result: Result, *, most_paragraphs: int | None = None) -> st
     return (
         blocks(
             render_verdict(result),
-            _headed([*details.long_sections(result), *followups, *_analysis(result)]),
+            _headed([*_index(result), *details.long_sections(result), *followups, *_analysis(result)]),
             _headed([*asked_at_length(result), ("The council", panel(say, result.proposal))]),
             transcript(result, most_paragraphs),
             "---",
@@ -32,19 +40,32 @@ def render_markdown(result: Result, *, most_paragraphs: int | None = None) -> st
 
 def render_closing(result: Result) -> str:
     """For a reader who has just watched the turns. The verdict comes last, so that it stays on the screen."""
+    if memo := memo_of(result):
+        ending = blocks(fitted(result, memo, None), OFFER)
+    else:
+        analysis = _headed([*_analysis(result), *details.long_sections(result)])
+        ending = blocks(analysis, "---", render_verdict(result, with_perspectives=False))
     return blocks(
-        _headed([*_analysis(result), *details.long_sections(result)]),
-        "---",
-        render_verdict(result, with_perspectives=False),
+        ending,
         details.usage_line(result.usage),
         f"The whole report: `council show {inline(result.run_id)}`",
     )
 
 
+def render_advice(result: Result, most: int | None = None) -> str:
+    """For one who has just asked, and needs no title. A memo is fitted to `most` characters."""
+    memo = memo_of(result)
+    return fitted(result, memo, most) if memo else render_verdict(result)
+
+
 def render_verdict(result: Result, *, with_perspectives: bool = True) -> str:
     """The top of the report, which stands alone: heading, warnings, verdict and the offer to go deeper."""
     layout = result.verdict.layout if result.verdict else "verdict"
-    top = blocks(revisited_later(result), warnings(result), proposal(result), verdict_section(result))
+    if result.verdict and (memo := memo_of(result)):
+        section = blocks(f"## {inline(result.verdict.title)}", memo.text)
+    else:
+        section = blocks(proposal(result), verdict_section(result))
+    top = blocks(revisited_later(result), warnings(result), section)
     if layout == "advisory":
         sections = [
             ("Perspectives", perspectives(result) if with_perspectives else ""),
@@ -117,7 +138,7 @@ def perspectives(result: Result) -> str:
         return ""
     say = Phrases.of(result)
     said = [
-        f"{inline(turn.argument)} **Vote: {inline(turn.stance)}**" if turn.stance else turn_body(turn, say)
+        f"{inline(_key_point(turn))} **Vote: {inline(turn.stance)}**" if turn.stance else turn_body(turn, say)
         for turn in result.turns
     ]
     return blocks(*(f"**{inline(t.member)}:** {text}" for t, text in zip(result.turns, said, strict=True)))
@@ -129,6 +150,15 @@ def decision_required(result: Result) -> str:
     decided = verdict.outcome == "decided" and verdict.recommendation
     advised = Phrases.of(result).stance(decided) if decided else "getting the missing fact first"
     return f"The council advises {advised}. Proceed?"
+
+
+def _index(result: Result) -> list[tuple[str, str]]:
+    return [(POINT_BY_POINT, blocks(*(part.text for part in point_by_point(result, Phrases.of(result)))))]
+
+
+def _key_point(turn: Turn) -> str:
+    """An opinion opens with it, and the transcript has the rest."""
+    return turn.argument.partition("\n")[0]
 
 
 def _analysis(result: Result) -> list[tuple[str, str]]:

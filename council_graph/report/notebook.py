@@ -2,7 +2,9 @@
 
 import re
 
-_DOLLAR = re.compile(r"(?P<dollar>\\?\$)|\\.|`[^`\n]+`|\]\([^)\s]*\)")
+from council_graph.report.prose import CODE
+
+_DOLLAR = re.compile(rf"{CODE.pattern}|(?P<dollar>\\?\$)|\\.|\]\([^)\s]*\)", re.S)
 
 
 def for_notebook(markdown: str) -> str:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from council_graph.debate.result import OTHER, Evidence, Result
 from council_graph.report import details, markdown, phrases, transcript, verdict
 from council_graph.report.chart import chart_of
+from council_graph.report.memo import memo_of
 from council_graph.report.parsing import PARSER
 from council_graph.report.text import inline, one_line
 
@@ -25,6 +26,7 @@ def render_page(result: Result) -> str:
     return page.render(
         result=result,
         say=phrases.Phrases.of(result, linked=True),
+        memo=memo_of(result),
         chart=chart_of(result),
         evidence=_evidence(result),
         tones=tones,

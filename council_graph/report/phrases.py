@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from council_graph.debate.result import OTHER, Evidence, Option, Result, Seat, SourceRef, Turn
+from council_graph.debate.result import (
+    OTHER,
+    Evidence,
+    Finding,
+    Option,
+    RaisedFinding,
+    Result,
+    Seat,
+    SourceRef,
+    Turn,
+)
 from council_graph.report.text import inline, link
 
 FLAGS = {
@@ -96,6 +106,10 @@ def evidence_line(item: Evidence) -> str:
     return f"{MARKS[item.check]} {evidence_text(item)}"
 
 
+def quote_line(item: Evidence) -> str:
+    return evidence_line(item.model_copy(update={"claim": ""}))
+
+
 def evidence_text(item: Evidence) -> str:
     claim, quoted = inline(item.claim), inline(item.quote or "")
     if item.check == "quoted":
@@ -104,6 +118,15 @@ def evidence_text(item: Evidence) -> str:
         return f"Quote not found in any source: “{quoted}”. {claim}".rstrip()
     kind = _UNSOURCED.get(item.source or "")
     return f"{claim or quoted} ({f'{kind}, ' if kind else ''}unverified)"
+
+
+def misquoted(finding: Finding | RaisedFinding) -> bool:
+    checks = {item.check for item in finding.evidence}
+    return "not_found" in checks and "quoted" not in checks
+
+
+def fix_of(finding: Finding | RaisedFinding) -> str:
+    return f" Fix: {inline(finding.fix)}" if finding.fix else ""
 
 
 def flag_line(flags: Sequence[str]) -> str | None:

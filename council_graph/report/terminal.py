@@ -4,10 +4,12 @@ from typing import ClassVar, TextIO
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
-from rich.markdown import Heading, HorizontalRule, Markdown
+from rich.markdown import CodeBlock, Heading, HorizontalRule, Markdown, TableElement
+from rich.padding import Padding
 from rich.panel import Panel
 from rich.rule import Rule
 from rich.spinner import Spinner
+from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
@@ -106,8 +108,28 @@ class _ThinRule(HorizontalRule):
         yield Text()
 
 
+class _PlainCode(CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Padding(Text(self.text.plain.rstrip(), "markdown.code", tab_size=4), (0, 2))
+
+
+class _WholeTable(TableElement):
+    """Rich would cut a long name in a narrow column short."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for part in super().__rich_console__(console, options):
+            for column in part.columns if isinstance(part, Table) else []:
+                column.overflow = "fold"
+            yield part
+
+
 class _Report(Markdown):
-    elements: ClassVar = {**Markdown.elements, "heading_open": _LeftHeading, "hr": _ThinRule}
+    elements: ClassVar = Markdown.elements | {
+        "heading_open": _LeftHeading,
+        "hr": _ThinRule,
+        "fence": _PlainCode,
+        "table_open": _WholeTable,
+    }
 
 
 def _markdown(text: str) -> Markdown:

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(
-    r"(?P<code>(?<![`\\])`[^`|]+`(?!`))|(?P<tag><(?=[A-Za-z/!?]|\S*@))|(?P<entity>&(?=#?\w+;))"
-    r"|[\\`|]|\](?=[(\[:]|$)|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~|(?<= )#(?=#*$)"
+    r"(?P<code>(?<![`\\])`[^`]+`(?!`))|(?P<tag><(?=[A-Za-z/!?]|\S*@))|(?P<entity>&(?=#?\w+;))"
+    r"|[\\`]|\](?=[(\[:]|$)|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~|(?<= )#(?=#*$)"
 )
 _BLOCK_START = re.compile(r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>=]|[-+*](?:[- ]|$)))")
 
@@ -28,11 +28,20 @@ def one_line(text: str, most: int | None = None) -> str:
 
 def inline(text: str, most: int | None = None) -> str:
     """One line of Markdown that renders as `text`. Plain `code spans` are kept, since they are inert."""
+    return opening_no_block(_MARKUP.sub(lambda match: match["code"] or _escape(match), one_line(text, most)))
 
-    def escape(match: re.Match[str]) -> str:
-        return match["code"] or ("&lt;" if match["tag"] else "&amp;" if match["entity"] else "\\" + match[0])
 
-    return _BLOCK_START.sub(lambda start: f"{start[1] or ''}\\", _MARKUP.sub(escape, one_line(text, most)))
+def literal(text: str) -> str:
+    """Markdown for the middle of a line, with its spaces kept and its backticks escaped too."""
+    return "\\`".join(_MARKUP.sub(_escape, part) for part in printable(text).split("`"))
+
+
+def opening_no_block(line: str) -> str:
+    return _BLOCK_START.sub(lambda start: f"{start[1] or ''}\\", line)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return "&lt;" if match["tag"] else "&amp;" if match["entity"] else "\\" + match[0]
 
 
 def paragraphs(text: str, most: int | None = None) -> str:
@@ -55,7 +64,9 @@ def bullets(items: list[str], numbered: bool = False) -> str:
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
+    """A bar is escaped only here, and in code too: a table takes that backslash away again."""
+    lines = ([cell.replace("|", "\\|") for cell in cells] for cells in (header, ["---"] * len(header), *rows))
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def blocks(*parts: str | None) -> str:

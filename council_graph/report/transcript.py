@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
-from council_graph.debate.result import NOTABLE_DROP, Result, Turn
-from council_graph.report.phrases import Phrases, evidence_line, flag_line
+from council_graph.debate.result import NOTABLE_DROP, RaisedFinding, Result, Turn
+from council_graph.report.phrases import Phrases, evidence_line, fix_of, flag_line, misquoted
 from council_graph.report.text import blocks, bullets, inline, paragraphs
 
 
@@ -66,7 +66,7 @@ def turn_body(turn: Turn, say: Phrases, most_paragraphs: int | None = None) -> s
         bullets(
             [
                 *map(evidence_line, turn.evidence),
-                *(f"Raises ({raised.severity}): {inline(raised.text)}" for raised in turn.findings),
+                *map(_raised, turn.findings),
                 *(f"Assumes: {inline(text)}" for text in turn.assumptions),
             ]
         ),
@@ -75,6 +75,11 @@ def turn_body(turn: Turn, say: Phrases, most_paragraphs: int | None = None) -> s
         turn.crux and f"**Crux:** {inline(turn.crux)}",
         flag_line(turn.flags),
     )
+
+
+def _raised(finding: RaisedFinding) -> str:
+    mark = ", ✗ quote not found" if misquoted(finding) else ""
+    return f"Raises ({finding.severity}{mark}): {inline(finding.text)}{fix_of(finding)}"
 
 
 def _confidence(turn: Turn, say: Phrases) -> str | None:

@@ -1,11 +1,19 @@
-"""The verdict's section of a report: one screen, with warnings above it and dissent kept."""
+"""The verdict's short fields: one screen where there is no memo, and otherwise the memo's index."""
 
 from dataclasses import dataclass
 from unicodedata import east_asian_width
 
 from council_graph.debate.findings import SEVERITIES
 from council_graph.debate.result import Finding, Position, Result, Verdict
-from council_graph.report.phrases import Phrases, evidence_line, evidence_text, flag_line, votes
+from council_graph.report.phrases import (
+    Phrases,
+    evidence_line,
+    evidence_text,
+    fix_of,
+    flag_line,
+    misquoted,
+    votes,
+)
 from council_graph.report.text import blocks, bullets, inline
 
 OFFER = (
@@ -13,6 +21,7 @@ OFFER = (
 )
 NO_SIDE = "The council takes no side: the choice is yours."
 OVERFLOW = "More from the moderator"
+POINT_BY_POINT = "Point by point"
 MOST_WORDS = 450
 FACTS_SHOWN = 240
 _FINDINGS_SHOWN = 3
@@ -118,6 +127,26 @@ def by_weight(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=weight)
 
 
+def standing_line(finding: Finding, *, with_fix: bool = True) -> str:
+    doubts = (", open" if finding.status == "open" else "") + (
+        ", ✗ quote not found" if misquoted(finding) else ""
+    )
+    return f"{inline(finding.text)} ({finding.severity}{doubts})" + (fix_of(finding) if with_fix else "")
+
+
+def point_by_point(result: Result, say: Phrases) -> list[Part]:
+    """The fields that index a memo. Dissent and findings stand beneath the memo itself."""
+    verdict = result.verdict
+    if verdict is None or verdict.advice is None:
+        return []
+    lead = [
+        Part("Summary", [inline(verdict.summary)], _FIRST),
+        Part("Recommendation", [] if verdict.outcome == "no_side" else [advice(result)], _FIRST),
+        Part("What changed", [inline(result.revisit.what_changed or "")] if result.revisit else [], _FIRST),
+    ]
+    return [part for part in (*lead, *_parts(result, verdict, say)) if part.items]
+
+
 def _lead(result: Result, verdict: Verdict) -> str:
     return blocks(
         f"## {inline(verdict.title)}",
@@ -160,10 +189,10 @@ def _parts(result: Result, verdict: Verdict, say: Phrases) -> list[Part]:
             for section in verdict.sections
             if not section.below
         ),
-        Part(findings_label, _standing_findings(result), _FOURTH),
+        Part(findings_label, [] if verdict.advice else _standing_findings(result), _FOURTH),
         Part("What would overturn this", overturn, _THIRD),
         Part("Next steps", [inline(step) for step in verdict.next_steps], _FIRST, numbered=True),
-        Part("Dissent", _dissent(verdict, say), _ESSENTIAL),
+        Part("Dissent", [] if verdict.advice and verdict.dissenters else _dissent(verdict, say), _ESSENTIAL),
         Part("Confidence drops", drops, _FOURTH),
         Part("Not verified", unverified, _THIRD),
     ]
@@ -206,10 +235,7 @@ def _standing_findings(result: Result) -> list[str]:
     covered = result.verdict.covered_findings if result.verdict else []
     standing = [finding for finding in standing if finding.id not in covered]
     serious = [finding for finding in standing if finding.severity != "minor"]
-    lines = [
-        f"{inline(finding.text)} ({finding.severity}{', open' if finding.status == 'open' else ''})"
-        for finding in serious[:_FINDINGS_SHOWN]
-    ]
+    lines = [standing_line(finding, with_fix=False) for finding in serious[:_FINDINGS_SHOWN]]
     if rest := standing[len(lines) :]:
         critical = sum(finding.severity == "critical" for finding in rest)
         amount = f"{len(rest)} {'more' if lines else 'minor'}" + (

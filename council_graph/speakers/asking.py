@@ -23,7 +23,7 @@ from council_graph.speakers.reading import Unreadable, find_object
 from council_graph.speakers.retry import Alarm, Deadline, persist
 
 MOST_CALLS = 3
-_REJECTED_CHARACTERS = 8_000
+_REJECTED_CHARACTERS = 40_000
 # A count below any model's context is a server that does not really count.
 _SMALLEST_CONTEXT = 500
 
@@ -37,6 +37,8 @@ class Ask(Generic[R]):
     task: Callable[[Sequence[str]], str]
     breaches: Callable[[str, R], list[str]] = lambda key, reply: []
     nested: bool = False
+    # No schema is sent, and the whole reply is read as its form's `text`.
+    free: bool = False
 
 
 @dataclass
@@ -54,7 +56,7 @@ def prompt_for(ask: Ask[Any], keys: Sequence[str], debate: Debate) -> Prompt:
     described: set[str] = set()
     schemas = {key: schema_for(ask.forms[key], debate.plan.short, described) for key in keys}
     schema = object_of(schemas) if ask.nested else schemas[keys[0]]
-    return Prompt(debate.plan.question, debate.documents, ask.task(keys), schema)
+    return Prompt(debate.plan.question, debate.documents, ask.task(keys), None if ask.free else schema)
 
 
 async def consult(
@@ -114,7 +116,11 @@ def _take(
         try:
             if speech.ending == "cut":
                 raise Unreadable("the reply was cut at the token limit, so it must be shorter")
-            found = find_object(speech.text, prompt.schema["properties"])
+            found = (
+                find_object(speech.text, prompt.schema["properties"])
+                if prompt.schema
+                else {"text": speech.text}
+            )
             reply = ask.forms[key].read(found.get(key) if ask.nested else found)
         except (Unreadable, ValidationError) as error:
             reason = describe(error) if isinstance(error, ValidationError) else str(error)
@@ -128,7 +134,7 @@ def _take(
 
 
 def _account(answers: Answers[R], speaker: Speaker, prompt: Prompt, speech: Speech) -> None:
-    sent, counted = prompt.text(spell_out_schema=not speaker.small), speech.input_tokens
+    sent, counted = prompt.text(spell_out_schema=not speaker.takes_schema), speech.input_tokens
     estimated = estimate_tokens(sent)
     answers.calls.append(
         Call(

@@ -63,6 +63,8 @@ class Speaker(ABC):
     timed = True
     # Whether debates on it are short unless the caller says otherwise.
     small = False
+    # Whether the schema reaches it apart from the prompt, which then need not spell it out.
+    takes_schema = False
 
     def prepare(self) -> list[str]:
         """Do any slow, blocking set-up, once. Returns warnings for the report."""

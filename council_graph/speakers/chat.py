@@ -20,6 +20,7 @@ _REFUSED = {"content_filter", "refusal", "safety", "prohibited_content", "recita
 _BROKEN_OFF = {"error", "insufficient_system_resource"}
 # LangChain zeroes the first where Anthropic counts writes by their lifetime.
 _CACHE_WRITES = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
+_KEY_ATTRIBUTES = ("openai_api_key", "anthropic_api_key", "google_api_key")
 
 
 class ChatSpeaker(Speaker):
@@ -27,6 +28,7 @@ class ChatSpeaker(Speaker):
     address: str | None = None
     secret: str | None = None
     paid_cache: PaidCache | None = None
+    takes_schema = True
 
     def __init__(self, model: Callable[[], Awaitable[Runnable[Any, Any]]], label: str, identity: str) -> None:
         self._model = model
@@ -49,7 +51,9 @@ class ChatSpeaker(Speaker):
         name = params.get("ls_model_name")
         label = f"{params.get('ls_provider')}:{name}" if name else type(model).__name__
         speaker = cls(given, label, f"{label} {getattr(model, 'openai_api_base', None)}")
-        for attribute in ("openai_api_key", "anthropic_api_key", "google_api_key"):
+        # A model of the caller's own making may ignore `response_format`.
+        speaker.takes_schema = any(hasattr(model, attribute) for attribute in _KEY_ATTRIBUTES)
+        for attribute in _KEY_ATTRIBUTES:
             if reveal := getattr(getattr(model, attribute, None), "get_secret_value", None):
                 speaker.secret = reveal()
         return speaker
@@ -60,7 +64,7 @@ class ChatSpeaker(Speaker):
         try:
             return await self._call(prompt, cue, bare=False)
         except Rejected:
-            # The schema is in the prompt too. Refusals are worded too variously to match, so try without.
+            # Refusals are worded too variously to match, so try with the schema in the prompt instead.
             speech = await self._call(prompt, cue, bare=True)
             self._refuses_arguments = True
             return speech
@@ -69,7 +73,7 @@ class ChatSpeaker(Speaker):
         bound = await self._model()
         model, _ = _unbound(bound)
         cache = "anthropic" if model._llm_type == "anthropic-chat" else self.paid_cache
-        message, arguments = lay_out(prompt, cache, bare=bare)
+        message, arguments = lay_out(prompt, cache, bare=bare, takes_schema=self.takes_schema)
         messages = [message]
         if speaks_openai := hasattr(model, "openai_api_base"):
             # A parent's token stream would switch streaming on, and many servers then report no usage.

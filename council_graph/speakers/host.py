@@ -106,17 +106,18 @@ class HostSpeaker(Speaker):
     label = identity = "host"
     spec = "host"
     timed = False
+    takes_schema = True
     mailbox: Mailbox
 
     async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
         files = None
         if sum(len(source.text) for source in prompt.sources) > _INLINE_CHARACTERS:
             files = await in_thread(lambda: self.mailbox.post_sources(prompt.sources))
-        text = f"{prompt.material(files)}\n\n{prompt.request(indent=0)}"
+        text = f"{prompt.material(files)}\n\n{prompt.request(spell_out_schema=False)}"
         error = " ".join(prompt.problems) or None
-        return Speech(
-            await self.mailbox.ask(cue, "model", error, "steps/host.md", prompt.schema, prompt=text)
-        )
+        schema = prompt.schema or {"type": "string"}
+        values = {"prompt": text, "long": len(text) > PART_CHARACTERS, "free": prompt.schema is None}
+        return Speech(await self.mailbox.ask(cue, "model", error, "steps/host.md", schema, **values))
 
 
 def _wrapped(text: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from langchain_core.messages import HumanMessage
 
 from council_graph.prompting.prompt import Prompt
+from council_graph.prompting.schemas import undescribed
 
 PaidCache = Literal["anthropic", "openai"]
 
@@ -28,7 +29,9 @@ def takes_cache_marks(openai_model: str) -> bool:
     return version is not None and (int(version[1]), int(version[2] or 0)) >= _FIRST_GPT_WITH_MARKS
 
 
-def lay_out(prompt: Prompt, cache: PaidCache | None, *, bare: bool) -> tuple[HumanMessage, dict[str, Any]]:
+def lay_out(
+    prompt: Prompt, cache: PaidCache | None, *, bare: bool, takes_schema: bool
+) -> tuple[HumanMessage, dict[str, Any]]:
     """The message and the call's arguments. `bare` is for an endpoint that has refused our arguments."""
     arguments: dict[str, Any] = {}
     if cache == "openai":
@@ -46,7 +49,8 @@ def lay_out(prompt: Prompt, cache: PaidCache | None, *, bare: bool) -> tuple[Hum
             ).hexdigest()[:32]
         shared = {"type": "text", "text": material, **_MARKS[cache]}
         return HumanMessage([shared, {"type": "text", "text": prompt.request()}]), arguments
-    if not bare:
-        schema = {"name": "reply", "strict": True, "schema": prompt.schema}
-        arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
-    return HumanMessage(prompt.text()), arguments
+    if bare or prompt.schema is None:
+        return HumanMessage(prompt.text()), arguments
+    schema = {"name": "reply", "strict": True, "schema": undescribed(prompt.schema)}
+    arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return HumanMessage(prompt.text(spell_out_schema=not takes_schema)), arguments

@@ -35,6 +35,7 @@ def is_installed() -> bool:
 class LocalSpeaker(Speaker):
     timed = False
     small = True
+    takes_schema = True
 
     def __init__(self, wanted: str | None, chosen_for_user: bool = False) -> None:
         if not is_installed():
@@ -78,8 +79,8 @@ class LocalSpeaker(Speaker):
         request = ChatCompletionRequest(
             model="default",
             messages=[{"role": "user", "content": prompt.text(spell_out_schema=False)}],
-            grammar=json.dumps({**prompt.schema, "x-guidance": compact}),
-            grammar_type="json_schema",
+            grammar=json.dumps({**prompt.schema, "x-guidance": compact}) if prompt.schema else None,
+            grammar_type="json_schema" if prompt.schema else None,
             max_tokens=_MOST_TOKENS,
             temperature=0.5,
             top_p=0.9,
