@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from endpoint import Reply, completion
-from scripted import Call, schema_in
+from scripted import Call
 from test_eval_cases import DECISION, FLAWED, SHIPPED, SOUND, write_cases
 
 
@@ -204,7 +204,7 @@ def test_an_outage_stops_the_evaluation_and_costs_no_arm_a_case(evaluate, endpoi
     lost = []
 
     def outage(received):
-        if lost or role(Call(received.prompt, schema_in(received.prompt))) == first_lost:
+        if lost or role(Call(received.prompt, received.schema)) == first_lost:
             lost.append(received)
             return Reply(503, {"error": {"message": "down for an hour"}}, {"Retry-After": 3600})
         return None
@@ -239,7 +239,7 @@ def test_a_case_that_the_model_will_not_take_fails_alone(evaluate, endpoint, ref
 
 def test_a_truncated_prompt_is_reported_for_every_arm(evaluate, endpoint):
     def truncate(received):
-        text = Call(received.prompt, schema_in(received.prompt)).answer(None)
+        text = Call(received.prompt, received.schema).answer(None)
         return Reply(200, completion(text, received.prompt[:4000]))
 
     endpoint.intercept = truncate

@@ -43,7 +43,7 @@ def write_cases(*cases):
     [
         ('{"question": ', "not JSON"),
         ("[1]", "dictionary"),
-        ({"question": "Why?"}, "either options and an answer, or sound and flaws"),
+        ({"question": "Why?", "flaws": ["It is slow."]}, "either options and an answer, or sound and flaws"),
         (DECISION | {"sound": True}, "either options"),
         (DECISION | {"answer": "Steal"}, "one of the options"),
         (DECISION | {"options": ["Lease"]}, "One option"),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from council_graph.evaluation.advice import Advice, count_words, pool
 from council_graph.evaluation.cases import Case, Dealt
-from council_graph.evaluation.judging import Matches
+from council_graph.evaluation.judging import Marks, Matches
 from council_graph.evaluation.metrics import figures
 from council_graph.evaluation.scoring import row_for, score
 
@@ -15,10 +15,10 @@ CASE = Case(question="Which?", options=["yes", "no"], answer="yes")
 
 def accuracy(single, council):
     def scored(arm, right):
-        return score(CASE, arm, Advice(choice="yes" if right else "no"), Matches(named_by=[]))
+        return score(CASE, arm, Advice(choice="yes" if right else "no"), Matches(named_by=[]), Marks())
 
     rows = [
-        row_for(Dealt(CASE, n, n, None), {"single": scored("single", a), "council": scored("council", b)})
+        row_for(Dealt(CASE, n, n, None), {"single": scored("single", a), "council": scored("council", b)}, [])
         for n, (a, b) in enumerate(zip(single, council, strict=True))
     ]
     return figures(rows, ["single", "council"], 0)["accuracy"]

@@ -1,4 +1,4 @@
-"""`council eval`: compare the council with simpler ways of asking, on cases whose answers are known."""
+"""`council eval`: compare the council with simpler ways of asking."""
 
 import sys
 from argparse import Namespace

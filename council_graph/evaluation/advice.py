@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from council_graph.debate.result import RaisedFinding, Result, Usage
 from council_graph.debate.tally import majority
+from council_graph.report.markdown import render_advice
+from council_graph.report.memo import MOST_CHARACTERS
 from council_graph.report.verdict import verdict_section
 
 APPROVE, NOT_APPROVED, NEED_FACT = "APPROVE", "NOT_APPROVED", "need_fact"
@@ -18,6 +20,10 @@ class Advice(BaseModel):
     # An option's words, APPROVE, NOT_APPROVED, OTHER or NEED_FACT. None for a failure or a tie.
     choice: str | None = None
     blind_choice: str | None = None
+    # What the asker would read.
+    text: str = ""
+    # A free answer is that text alone: its choice is for a judge to read, and it has no list of findings.
+    free: bool = False
     findings: list[RaisedFinding] = []
     checked_quote: bool = False
     words: int | None = None
@@ -45,7 +51,8 @@ def advice_from(result: Result, report_file: str) -> Advice:
         if finding.status in ("upheld", "open")
     ]
     advice.checked_quote = any(item.check == "quoted" for item in verdict.evidence)
-    advice.words = count_words(verdict_section(result))
+    advice.text = render_advice(result, MOST_CHARACTERS) if verdict.advice else verdict_section(result)
+    advice.words = count_words(advice.text)
     return advice
 
 
@@ -54,10 +61,14 @@ def spent(usage: Usage) -> Advice:
     return Advice(calls=usage.calls, tokens=sum(counts) if counts else None)
 
 
+def total_cost(parts: Sequence[Advice]) -> dict[str, int | None]:
+    counted = [part.tokens for part in parts if part.tokens is not None]
+    return {"calls": sum(part.calls for part in parts), "tokens": sum(counted) if counted else None}
+
+
 def pool(samples: Sequence[Advice]) -> Advice:
     """The commonest choice, with every sample's findings. Its verdict is the first one that made that choice."""
-    counted = [sample.tokens for sample in samples if sample.tokens is not None]
-    cost = {"calls": sum(sample.calls for sample in samples), "tokens": sum(counted) if counted else None}
+    cost = total_cost(samples)
     given = [sample for sample in samples if sample.choice]
     # The same quorum as a council's.
     if 2 * len(given) < len(samples):
@@ -80,7 +91,7 @@ def pool(samples: Sequence[Advice]) -> Advice:
 def count_words(markdown: str) -> int:
     """As rendered: marks, list numbers, arrows and ticks are not words."""
     lines = (
-        "".join(" " if part.type.endswith("break") else part.content for part in block.children or [])
+        "".join(" " if part.type.endswith("break") else part.content for part in block.children or [block])
         for block in MarkdownIt().parse(markdown)
     )
     return sum(any(char.isalnum() for char in word) for line in lines for word in line.split())

@@ -1,4 +1,4 @@
-"""The three ways to ask. Each gives its advice, or None while it waits for the host. None sees a label."""
+"""The ways to ask. Each gives its advice, or None while it waits for the host. None sees a label."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,20 +9,26 @@ from pydantic import BaseModel
 from council_graph import runner
 from council_graph.debate.agenda import to_compose
 from council_graph.debate.budget import usage_of
+from council_graph.debate.modes import Memo
 from council_graph.debate.record import Debate, Plan
+from council_graph.debate.replies import Form, Paragraphs, Reply
 from council_graph.debate.request import Request
 from council_graph.debate.result import Result
 from council_graph.errors import CouncilRunError
-from council_graph.evaluation.advice import Advice, advice_from, pool, spent
+from council_graph.evaluation.advice import Advice, advice_from, count_words, pool, spent, total_cost
 from council_graph.evaluation.bench import Bench
 from council_graph.evaluation.single import alone, single_form, single_result
 from council_graph.events import CouncilEvent
 from council_graph.prompting.templates import render
+from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline
 from council_graph.report.verdict import verdict_section
 from council_graph.speakers.base import Cue
 from council_graph.speakers.lineup import EVERYONE
 from council_graph.store.runs import Run
+
+# A free answer may be as long as the memo and what code adds beneath it.
+_WORDS_BENEATH_MEMO = 100
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,22 @@ class Matter:
 
 class _Started(BaseModel):
     run_id: str
+
+
+class _FreeReply(Reply):
+    text: Paragraphs
+
+
+async def plain(bench: Bench, matter: Matter) -> Advice | None:
+    return await _free_answer(bench, matter, "plain", None)
+
+
+async def second_pass(bench: Bench, matter: Matter) -> Advice | None:
+    first = await plain(bench, matter)
+    if first is None or first.error:
+        return first
+    second = await _free_answer(bench, matter, "second-pass", first.text)
+    return second and second.model_copy(update=total_cost([first, second]))
 
 
 async def single(bench: Bench, matter: Matter) -> Advice | None:
@@ -72,10 +94,32 @@ async def council(bench: Bench, matter: Matter) -> Advice | None:
 
 
 ARMS: dict[str, Callable[[Bench, Matter], Awaitable[Advice | None]]] = {
+    "plain": plain,
+    "second-pass": second_pass,
     "single": single,
     "pooled": pooled,
     "council": council,
 }
+
+
+async def _free_answer(bench: Bench, matter: Matter, step: str, draft: str | None) -> Advice | None:
+    name = f"{matter.folder}/{step}"
+    if advice := bench.workspace.load(f"{name}.json", Advice):
+        return advice
+    debate, cue = matter.debate, Cue(f"c{matter.number}-{step}", step)
+    words = (debate.plan.mode.verdict.memo or Memo(shape="")).words + _WORDS_BENEATH_MEMO
+    task = render("eval/plain.md", debate=debate, draft=draft, words=words)
+    answers = await bench.ask(debate, cue, Form(_FreeReply), task, name, matter.number, free=True)
+    if answers is None:
+        return None
+    advice = spent(usage_of(answers.calls))
+    advice.free, advice.warnings = True, [notice.text for notice in answers.notices]
+    if reply := answers.replies.get(EVERYONE):
+        advice.text, advice.words = reply.text, count_words(reply.text)
+        advice.report_file = str(bench.workspace.write(f"{name}/report.md", inert(reply.text) + "\n"))
+    else:
+        advice.error = answers.errors[EVERYONE]
+    return bench.workspace.save(f"{name}.json", advice)
 
 
 async def _sample(bench: Bench, matter: Matter, sample: str, step: str) -> Advice | None:
@@ -92,6 +136,7 @@ async def _sample(bench: Bench, matter: Matter, sample: str, step: str) -> Advic
         findings = bullets([f"{inline(found.text)} ({found.severity})" for found in result.findings])
         text = blocks(verdict_section(result), findings and f"## Findings\n\n{findings}")
         advice = advice_from(result, str(bench.workspace.write(f"{name}/report.md", text + "\n")))
+        advice.text = text
         advice.warnings += [notice.text for notice in answers.notices]
     else:
         advice = spent(usage_of(answers.calls)).model_copy(update={"error": answers.errors[EVERYONE]})

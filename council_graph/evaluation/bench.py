@@ -36,7 +36,8 @@ class Bench:
     workspace: Workspace
     skip: Collection[str]
     say: Callable[[str], None]
-    waiting: list[CaseRequest] = field(default_factory=list)
+    # By id, since two arms may wait for one answer.
+    waiting: dict[str, CaseRequest] = field(default_factory=dict)
 
     def own_resources(self) -> Resources:
         """A run writes its id and its mailbox into these. Models and the cap on calls stay shared."""
@@ -46,13 +47,14 @@ class Bench:
         return resources
 
     def wait_for(self, request: HostRequest, case: int, prefix: str = "") -> None:
-        self.waiting.append(CaseRequest(**{**dict(request), "id": prefix + request.id, "case": case}))
+        wanted = CaseRequest(**{**dict(request), "id": prefix + request.id, "case": case})
+        self.waiting[wanted.id] = wanted
 
     async def ask(
-        self, debate: Debate, cue: Cue, form: Form[R], task: str, folder: str, case: int
+        self, debate: Debate, cue: Cue, form: Form[R], task: str, folder: str, case: int, free: bool = False
     ) -> Answers[R] | None:
         """One reply from the main model, under the key EVERYONE. None while the host has yet to give it."""
-        ask = Ask(cue, {EVERYONE: form}, lambda keys: task)
+        ask = Ask(cue, {EVERYONE: form}, lambda keys: task, free=free)
         speaker = self.own_resources().lineup[EVERYONE]
         if not isinstance(speaker, HostSpeaker):
             answers = await self._consult(speaker, ask, debate)

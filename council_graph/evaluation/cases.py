@@ -21,7 +21,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Case(BaseModel):
-    """A decision, with `options` and an `answer`, or a review, with `sound` and `flaws`."""
+    """A decision, with `options` and an `answer`; a review, with `sound` and `flaws`; or a case with no key."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -41,12 +41,15 @@ class Case(BaseModel):
     def is_review(self) -> bool:
         return self.sound is not None
 
+    @property
+    def has_key(self) -> bool:
+        return self.is_review or self.answer is not None
+
     @model_validator(mode="after")
     def _check_labels(self) -> Self:
-        decides = bool(self.options or self.answer)
-        if decides == self.is_review or (decides and self.flaws):
-            raise ValueError("give either options and an answer, or sound and flaws")
-        if decides and self.answer not in self.options:
+        if (self.options or self.answer) if self.is_review else self.flaws:
+            raise ValueError("give either options and an answer, or sound and flaws, or no answer key")
+        if self.answer and self.answer not in self.options:
             raise ValueError("answer must be one of the options, word for word")
         if self.sound == bool(self.flaws):
             raise ValueError("sound work has no flaws, and work that is not sound needs at least one")
@@ -117,6 +120,8 @@ def digest(*parts: object) -> str:
 
 
 def _modes_for(case: Case, catalog: Catalog) -> Sequence[str]:
+    if not case.has_key:
+        return list(catalog.modes)
     ballots = ("proposal",) if case.is_review else ("options", "either")
     return [
         name for name, mode in catalog.modes.items() if mode.verdict.takes_side and mode.ballot in ballots

@@ -13,11 +13,13 @@ from council_graph.errors import CouncilInputError
 from council_graph.evaluation.arms import ARMS, Matter
 from council_graph.evaluation.bench import Bench, CaseRequest
 from council_graph.evaluation.cases import Dealt, deal, digest, read_cases
-from council_graph.evaluation.judging import match
+from council_graph.evaluation.judging import Marks, mark, match
 from council_graph.evaluation.metrics import Change, Figure, changes, figures
+from council_graph.evaluation.preference import rank
 from council_graph.evaluation.scoring import Row, row_for, score
 from council_graph.evaluation.workspace import Workspace
 from council_graph.nodes.intake import admit
+from council_graph.prompting.templates import all_prompts
 from council_graph.resources import Resources
 from council_graph.speakers.lineup import EVERYONE
 
@@ -55,7 +57,8 @@ async def evaluate(
     dealt = deal(cases, seed)
     matters = [_admitted(one, path, resources) for one in dealt]
     models = sorted(resources.lineup.fingerprints.items())
-    key = digest(list(cases.values()), arms, models, resources.settings.defaults, seed)
+    seated = [(matter.debate.plan.mode, matter.debate.plan.members) for matter in matters]
+    key = digest(list(cases.values()), arms, models, resources.settings.defaults, seed, seated, all_prompts())
     workspace = Workspace(home, key)
     with workspace.locked():
         _check_skips(skip, workspace)
@@ -63,7 +66,7 @@ async def evaluate(
         for warning in await in_thread(resources.lineup.prepare):
             say(warning)
         rows = await _run_all(bench, list(zip(dealt, matters, strict=True)), arms)
-        requests = sorted(bench.waiting, key=lambda request: (request.case, request.id))
+        requests = sorted(bench.waiting.values(), key=lambda request: (request.case, request.id))
         waiting = workspace.save(_WAITING, Waiting(run_id=key, requests=requests))
         if len(rows) < len(dealt):
             say(f"{len(rows)} of {len(dealt)} cases are done; requests waiting: {len(requests)}.")
@@ -107,12 +110,16 @@ async def _run_case(bench: Bench, dealt: Dealt, matter: Matter, arms: Sequence[s
     # A judge's request shows that a case has flaws, and its timing would show the arm. So it comes last.
     if len(advice) < len(arms):
         return None
-    scores = {
-        arm: score(dealt.case, arm, given, matches)
-        for arm, given in advice.items()
-        if (matches := await match(bench, matter, arm, given, dealt.case.flaws))
-    }
-    return row_for(dealt, scores) if len(scores) == len(arms) else None
+    case, free = dealt.case, any(given.free for given in advice.values())
+    scores = {}
+    for arm, given in advice.items():
+        matches = await match(bench, matter, arm, given, case.flaws)
+        # Beside a free answer, every arm is also marked on what the asker would read.
+        marks = await mark(bench, matter, arm, given, case) if free else Marks()
+        if matches and marks:
+            scores[arm] = score(case, arm, given, matches, marks)
+    rankings = await rank(bench, matter, advice) if len(arms) > 1 and (free or not case.has_key) else []
+    return row_for(dealt, scores, rankings) if len(scores) == len(arms) and rankings is not None else None
 
 
 def _admitted(dealt: Dealt, path: Path, resources: Resources) -> Matter:

@@ -9,7 +9,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from council_graph.debate.findings import SEVERITIES
 from council_graph.evaluation.advice import NEED_FACT
+from council_graph.evaluation.preference import ORDERS
 from council_graph.evaluation.scoring import Row, Score
 
 RESAMPLES = 2000
@@ -50,9 +52,17 @@ class Change(BaseModel):
 class _Metric:
     title: str
     unit: Unit
-    value: Callable[[Score], float | None]
+    value: Callable[[Row, str], float | None]
     covers: Callable[[Row], bool] = lambda row: True
     out_of: Callable[[Row], int] = lambda row: 1
+
+
+def _scored(value: Callable[[Score], float | None]) -> Callable[[Row, str], float | None]:
+    return lambda row, arm: value(row.arms[arm])
+
+
+def _is_marked(row: Row) -> bool:
+    return all(score.right is not None for score in row.arms.values())
 
 
 def _is_judged(row: Row) -> bool:
@@ -60,55 +70,100 @@ def _is_judged(row: Row) -> bool:
     return bool(row.flaws) and not any(score.judge_error for score in row.arms.values())
 
 
-def _is_sound(row: Row) -> bool:
-    return row.sound is True
+def _is_read(row: Row) -> bool:
+    return _is_judged(row) and any(score.free for score in row.arms.values())
 
 
-def _serious(score: Score) -> int | None:
-    return None if score.error else sum(finding.severity != "minor" for finding in score.findings)
+def _is_ranked(row: Row) -> bool:
+    return bool(row.rankings) and not any(ranking.error for ranking in row.rankings)
 
 
+def _labelled(sound: bool | None) -> Callable[[Row], bool]:
+    return lambda row: _is_marked(row) and row.sound is sound
+
+
+def _listed(*severities: str) -> Callable[[Row, str], float | None]:
+    return _scored(lambda s: None if s.error or s.free else sum(f.severity in severities for f in s.findings))
+
+
+def _flaws(row: Row) -> int:
+    return len(row.flaws)
+
+
+def _preferred_to(rival: str) -> _Metric:
+    def wins(row: Row, arm: str) -> int | None:
+        return None if arm == rival else sum(ranking.prefers(arm, rival) for ranking in row.rankings)
+
+    return _Metric(f"Preferred to {rival}", "share", wins, _is_ranked, lambda row: ORDERS)
+
+
+_right = _scored(lambda s: s.right)
+_PREFERENCE = _Metric(
+    "Ranked first",
+    "share",
+    lambda row, arm: sum(ranking.ranked[:1] == [arm] for ranking in row.rankings),
+    _is_ranked,
+    lambda row: ORDERS,
+)
 _METRICS = {
-    "accuracy": _Metric("Right, all cases", "share", lambda s: s.right),
-    "decisions_right": _Metric("Decisions right", "share", lambda s: s.right, lambda row: row.sound is None),
-    "flawed_not_approved": _Metric(
-        "Flawed work not approved", "share", lambda s: s.right, lambda row: row.sound is False
-    ),
+    "accuracy": _Metric("Right, all cases", "share", _right, _is_marked),
+    "decisions_right": _Metric("Decisions right", "share", _right, _labelled(None)),
+    "flawed_not_approved": _Metric("Flawed work not approved", "share", _right, _labelled(False)),
     "false_alarms": _Metric(
-        "False alarms: sound work not approved", "share", lambda s: not s.right, _is_sound
+        "False alarms: sound work not approved", "share", _scored(lambda s: not s.right), _labelled(True)
     ),
     "serious_findings_on_sound": _Metric(
-        "Critical or major findings per sound case", "mean", _serious, _is_sound
+        "Critical or major findings per sound case", "mean", _listed("critical", "major"), _labelled(True)
     ),
     "flaw_recall": _Metric(
-        "Planted flaws named", "share", lambda s: s.flaws_named, _is_judged, lambda row: len(row.flaws)
+        "Planted flaws named", "share", _scored(lambda s: s.flaws_named), _is_judged, _flaws
     ),
-    "findings": _Metric("Findings per case", "mean", lambda s: None if s.error else len(s.findings)),
-    "blind_accuracy": _Metric("Blind majority right", "share", lambda s: s.blind_right),
-    "need_fact": _Metric("Asked for a fact first", "share", lambda s: s.choice == NEED_FACT),
-    "checked_quote": _Metric("Verdicts with a checked quote", "share", lambda s: s.checked_quote),
-    "verdict_words": _Metric("Words in the verdict, median", "median", lambda s: s.words),
-    "calls": _Metric("Calls per case", "mean", lambda s: s.calls),
-    "tokens": _Metric("Tokens per case", "mean", lambda s: s.tokens),
-    "failed": _Metric("Failed runs", "share", lambda s: s.error is not None),
+    "flaws_in_answer": _Metric(
+        "Planted flaws in what the asker reads",
+        "share",
+        _scored(lambda s: s.flaws_in_answer),
+        _is_read,
+        _flaws,
+    ),
+    "findings": _Metric("Findings per case", "mean", _listed(*SEVERITIES)),
+    "blind_accuracy": _Metric("Blind majority right", "share", _scored(lambda s: s.blind_right), _is_marked),
+    "need_fact": _Metric(
+        "Asked for a fact first",
+        "share",
+        _scored(lambda s: None if s.free and s.right is None else s.choice == NEED_FACT),
+    ),
+    "checked_quote": _Metric(
+        "Verdicts with a checked quote", "share", _scored(lambda s: None if s.free else s.checked_quote)
+    ),
+    "verdict_words": _Metric("Words in the verdict, median", "median", _scored(lambda s: s.words)),
+    "calls": _Metric("Calls per case", "mean", _scored(lambda s: s.calls)),
+    "tokens": _Metric("Tokens per case", "mean", _scored(lambda s: s.tokens)),
+    "failed": _Metric("Failed runs", "share", _scored(lambda s: s.error is not None)),
 }
 
 
 def figures(rows: Sequence[Row], arms: Sequence[str], seed: int) -> dict[str, Figure]:
-    return {name: _figure(metric, rows, arms, seed) for name, metric in _METRICS.items()}
+    rivals = {f"preferred_to_{rival.replace('-', '_')}": _preferred_to(rival) for rival in arms[:-1]}
+    metrics = {"preference": _PREFERENCE, **rivals, **_METRICS}
+    return {name: _figure(metric, rows, arms, seed) for name, metric in metrics.items()}
 
 
 def changes(rows: Sequence[Row], arms: Sequence[str]) -> list[Change]:
+    rows = [row for row in rows if _is_marked(row)]
     right = {arm: [row.arms[arm].right for row in rows] for arm in arms}
     pairs = list(combinations(arms, 2))
     if "council" in arms:
-        right["blind majority"] = [bool(row.arms["council"].blind_right) for row in rows]
+        right["blind majority"] = [row.arms["council"].blind_right for row in rows]
         pairs.append(("blind majority", "council"))
 
     def only(one: str, other: str) -> list[str]:
         return [row.id for row, a, b in zip(rows, right[one], right[other], strict=True) if a and not b]
 
-    return [Change(before=a, after=b, right_to_wrong=only(a, b), wrong_to_right=only(b, a)) for a, b in pairs]
+    return [
+        Change(before=a, after=b, right_to_wrong=only(a, b), wrong_to_right=only(b, a))
+        for a, b in pairs
+        if rows
+    ]
 
 
 def _figure(metric: _Metric, rows: Sequence[Row], arms: Sequence[str], seed: int) -> Figure:
@@ -119,7 +174,7 @@ def _figure(metric: _Metric, rows: Sequence[Row], arms: Sequence[str], seed: int
     series: dict[str, list[float | None]] = {}
     estimates: dict[str, Estimate | None] = {}
     for arm in arms:
-        values = [metric.value(row.arms[arm]) for row in rows]
+        values = [metric.value(row, arm) for row in rows]
         parts = {n: (value, metric.out_of(rows[n])) for n, value in enumerate(values) if value is not None}
         series[arm] = [_statistic(metric.unit, [parts[n] for n in draw if n in parts]) for draw in draws]
         estimate = estimates[arm] = _estimate(series[arm])

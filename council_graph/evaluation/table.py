@@ -10,7 +10,7 @@ _NONE = "n/a"
 
 
 def render_table(evaluation: Evaluation) -> str:
-    shown = [figure for figure in evaluation.metrics.values() if figure.cases]
+    shown = [figure for figure in evaluation.metrics.values() if any(figure.arms.values())]
     rows = [
         [
             figure.title,
@@ -35,6 +35,12 @@ def render_table(evaluation: Evaluation) -> str:
         )
         if text
     ]
+    troubles += [
+        f"{inline(row.id)}: the judge failed, so preference leaves this case out. {inline(ranking.error, 300)}"
+        for row in evaluation.cases
+        for ranking in row.rankings
+        if ranking.error
+    ]
     labelled = Counter(row.labels for row in evaluation.cases if row.labels)
     labels = ", ".join(f"{count} {label}" for label, count in labelled.items())
     return blocks(
@@ -45,7 +51,7 @@ def render_table(evaluation: Evaluation) -> str:
         table(["Measure", *evaluation.arms, *shown[0].differences], rows),
         f"## Changes\n\n{bullets(changes)}" if changes else None,
         f"## Failures and warnings\n\n{bullets(troubles)}" if troubles else None,
-        f"Each case's row and reports: {inline(evaluation.folder)}/results.json. "
+        f"Each case's row, reports and judges' reasons: {inline(evaluation.folder)}/results.json. "
         "To start afresh, delete that folder.\n",
     )
 
