@@ -7,6 +7,7 @@ from council_graph.debate.budget import (
     INSTRUCTION_TOKENS,
     MARGIN,
     estimate_tokens,
+    own_answer_tokens,
     turn_tokens,
     verdict_tokens,
 )
@@ -85,7 +86,7 @@ def _calls(
     if plan.research:
         calls += [(moderator, base, turn // 4), (moderator, base + _WEB_PAGES, turn)]
         base += _WEB_PAGES
-    calls.append((moderator, base, turn))
+    calls.append((moderator, base, turn + own_answer_tokens(plan)))
     said: list[int] = []
     # A member reads all of its own turns, beside those of its peers that the step shows.
     own = 0
@@ -100,7 +101,7 @@ def _calls(
                 calls += [(model, base + read, written) for model in models[:speakers]]
             said += [written] * speakers
             own += 0 if step.solo else written
-    calls.append((moderator, base + sum(said), verdict_tokens(plan)))
+    calls.append((moderator, base + own_answer_tokens(plan) + sum(said), verdict_tokens(plan)))
     if minority and plan.mode.verdict.takes_side:
         voters = max(
             _speakers(plan, step, size) for step in plan.mode.steps if "stance" in TURN_FIELDS[step.reply]

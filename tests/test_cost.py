@@ -146,7 +146,7 @@ def wordy():
 
     def script(call):
         argument = f"{call.member} {call.step} " + "and so on " * (600 if call.round == 1 else 170)
-        return {"argument": argument, "advice": "and so on " * 1200}
+        return {"argument": argument, "own_answer": "and so on " * 400, "advice": "and so on " * 1200}
 
     return ScriptedModel(script)
 

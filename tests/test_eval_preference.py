@@ -35,8 +35,7 @@ def evaluate(council, endpoint):
 
     def run(cases, judge=lambda call: None, arms=ARMS):
         def script(call):
-            usual = {"advice": TEXTS["council"], "ranking": sorted(shown(call.prompt).values())}
-            return usual | (judge(call) or {})
+            return {"advice": TEXTS["council"]} | (judge(call) or {})
 
         endpoint.script, endpoint.intercept = script, endpoint.intercept or answer_freely
         return council("eval", write_cases(*cases), *endpoint.flags, "--arms", arms, "--json").json
@@ -45,7 +44,7 @@ def evaluate(council, endpoint):
 
 
 def preferring(*arms):
-    return lambda call: {"ranking": [shown(call.prompt).get(arm) for arm in arms]}
+    return lambda call: {"better": next(filter(None, map(shown(call.prompt).get, arms)), None)}
 
 
 def test_free_arms_get_no_schema_and_the_second_pass_reads_the_first(evaluate, endpoint):
@@ -61,7 +60,7 @@ def test_a_case_with_no_key_is_ranked_and_is_neither_right_nor_wrong(evaluate):
     report = evaluate(
         [OPEN, OPEN | {"id": "b", "mode": "duel"}], preferring("second-pass", "council", "plain")
     )
-    assert counts(report, "preference") == {"plain": (0, 4), "second-pass": (4, 4), "council": (0, 4)}
+    assert counts(report, "preference") == {"plain": (0, 4), "second-pass": (4, 4), "council": (4, 8)}
     assert counts(report, "preferred_to_plain")["council"] == (4, 4)
     assert counts(report, "preferred_to_second_pass")["council"] == (0, 4)
     assert (report["metrics"]["accuracy"]["cases"], report["changes"]) == (0, [])
@@ -91,10 +90,10 @@ def test_free_answers_are_read_for_their_choice_and_every_arm_for_its_flaws(eval
     assert counts(report, "flaws_in_answer") == {"plain": (1, 2), "second-pass": (2, 2), "council": (2, 2)}
 
 
-def test_a_ranking_that_leaves_an_answer_out_takes_the_case_out_of_preference(evaluate):
-    report = evaluate([OPEN], preferring("plain", "plain", "council"))
+def test_a_judge_who_names_neither_answer_takes_the_case_out_of_preference(evaluate):
+    report = evaluate([OPEN], preferring("plain"))
     assert report["metrics"]["preference"]["cases"] == 0
-    assert "every letter once" in report["cases"][0]["rankings"][0]["error"]
+    assert "Invalid reply" in report["cases"][0]["rankings"][-1]["error"]
 
 
 def test_an_arm_that_gave_no_answer_loses(evaluate, endpoint):
@@ -125,9 +124,8 @@ def test_a_host_is_asked_once_for_the_answer_that_two_arms_share(council):
     while step["status"] == "waiting":
         asked.append([request["step"] for request in step["requests"]])
         for request in step["requests"]:
-            ranking = fill(json.loads(Path(request["schema_file"]).read_text()))
-            reply = TEXTS.get(request["step"]) or json.dumps(ranking | {"ranking": ["A", "B"]})
-            write(request["answer_file"], reply)
+            schema = json.loads(Path(request["schema_file"]).read_text())
+            write(request["answer_file"], TEXTS.get(request["step"]) or json.dumps(fill(schema)))
         step = council(*shlex.split(step["next"])[1:], "--json").json
     assert asked == [["plain"], ["second-pass"], ["judge", "judge"]]
     assert counts(step, "preference") == {"plain": (1, 2), "second-pass": (1, 2)}

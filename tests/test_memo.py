@@ -96,6 +96,12 @@ class TestTheMemoComesFirst:
         assert [entry["run_id"] for entry in council("list", "nested", "--json").json] == [run.run_id]
 
 
+def test_the_moderator_answers_blind_first_and_no_member_or_revisit_reads_that():
+    run, model = debate(saying({"map_domain": {"own_answer": "My first view."}}), store=True)
+    revisit(run, "It is fixed.", model=model, store=True)
+    assert [n for n, call in enumerate(model.calls, 1) if "My first view." in call.prompt] == [17]
+
+
 class TestWithoutAMemo:
     @pytest.mark.parametrize("advice", [{}, {"advice": None}, {"advice": " "}])
     def test_a_reply_still_gives_a_verdict_with_no_repair(self, advice):
@@ -128,9 +134,7 @@ class TestBeneathTheMemo:
             "moderate": {"advice": MEMO, "evidence": [QUOTED]},
         }
         lines = beneath(debate(saying(said), options=["Move", "Stay"], sources=[PLAN])[0])
-        assert (
-            "**Confidence 7/10.** Blind vote: 5 for “Move”. Final vote: 4 for “Move”, 1 for “Stay”." in lines
-        )
+        assert "**Confidence 7/10.** Blind → final vote: 5 → 4 for “Move”, 0 → 1 for “Stay”." in lines
         assert "Skeptic prefers “Stay” (7/10). What would change its mind: A restore that works." in lines
         assert "✓ “locks the database for twenty minutes” (plan.md:1)" in lines
         assert not re.search(r"\bT\d", lines)

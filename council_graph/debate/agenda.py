@@ -57,6 +57,8 @@ def mapping_form(plan: Plan) -> Form[MapReply]:
     elif ballot == "options" and not plan.options:
         fields.add("options")
         types["options"] = several(Label, 2, 5, 3)
+    if plan.memo:
+        fields.add("own_answer")
     if categories(plan):
         fields.add("category")
     if cast := to_cast(plan):
@@ -87,6 +89,7 @@ def set_agenda(plan: Plan, reply: MapReply) -> Agenda:
         proposal=None if among_options or ballot == "synthesis" else reply.proposal or reply.neutral_question,
         category=reply.category,
         cast=cast or _told_apart(composed),
+        own_answer=reply.own_answer or None,
     )
 
 

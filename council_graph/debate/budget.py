@@ -13,6 +13,7 @@ _TURN_TOKENS = 500
 _COMPLETE_TURN_TOKENS = 1700
 _VERDICT_TOKENS = 1100
 _MEMO_VERDICT_TOKENS = 3500
+_OWN_ANSWER_TOKENS = 1200
 _SHORT_SHARE = 0.35
 # After the searches: the brief, the framing and the verdict.
 _MODERATOR_CALLS = 3
@@ -33,6 +34,11 @@ def turn_tokens(plan: Plan, step: Step | None = None) -> int:
 
 def verdict_tokens(plan: Plan) -> int:
     return _MEMO_VERDICT_TOKENS if plan.memo else round(_VERDICT_TOKENS * (_SHORT_SHARE if plan.short else 1))
+
+
+def own_answer_tokens(plan: Plan) -> int:
+    """The moderator writes it while it frames the question, and reads it again for the verdict."""
+    return _OWN_ANSWER_TOKENS if plan.memo else 0
 
 
 def spent(calls: Sequence[Call]) -> int:
@@ -58,7 +64,7 @@ def tokens_needed(debate: Debate, sitting: Sitting) -> int:
     read = {"nothing": own, "latest": min(sum(said), own + sum(latest.values()))}
     shared = material + (sum(said) if plan.lightweight else read.get(coming.sees, sum(said)))
     step = (1 if plan.lightweight else speakers) * shared + speakers * INSTRUCTION_TOKENS
-    verdict = material + INSTRUCTION_TOKENS + sum(said) + speakers * turn
+    verdict = material + INSTRUCTION_TOKENS + own_answer_tokens(plan) + sum(said) + speakers * turn
     written = speakers * turn + verdict_tokens(plan)
     return round(spent(calls) + MARGIN * ((step + verdict) * rate_in + written * rate_out))
 
@@ -72,6 +78,7 @@ def room_for_pages(debate: Debate, budget: int) -> float:
     material = sum(estimate_tokens(source.text) for source in debate.quotable)
     sent = readers * material + (_MODERATOR_CALLS + speakers) * INSTRUCTION_TOKENS + speakers * turn
     written = speakers * turn + (_MODERATOR_CALLS - 1) * turn_tokens(plan) + verdict_tokens(plan)
+    sent, written = sent + own_answer_tokens(plan), written + own_answer_tokens(plan)
     left = (budget - spent(debate.calls)) / MARGIN - sent * rate_in - written * rate_out
     return left / rate_in / readers
 

@@ -71,7 +71,7 @@ class Section(_Table):
 
 class Memo(_Table):
     shape: str
-    words: int = Field(default=550, ge=50, le=2000)
+    words: int = Field(default=700, ge=50, le=2000)
 
 
 class VerdictPolicy(_Table):

@@ -79,6 +79,8 @@ class Agenda(BaseModel):
     proposal: str | None
     category: str | None
     cast: list[Member]
+    # The moderator's answer before it has heard anyone. No member sees it.
+    own_answer: str | None = None
 
 
 class Sitting(BaseModel):

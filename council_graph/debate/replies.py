@@ -65,6 +65,8 @@ Note = Annotated[str, bound(600, 260)]
 # A long field has no bound at all, since llama.cpp refuses a grammar that repeats anything 2,000 times.
 Passage = Annotated[str, bound(0, 260)]
 Paragraphs = Annotated[str, _filled, bound(0, 480)]
+# Always asked for as text, but a reply without it is still of use.
+Prose = Annotated[str, BeforeValidator(lambda value: value or "")]
 Grade = Annotated[Severity, _lower]
 Confidence = Annotated[int, Field(ge=1, le=10), BeforeValidator(_not_a_boolean)]
 Stance = Annotated[str, listed("stances"), one_of("stances")]
@@ -144,6 +146,7 @@ class MapReply(Reply):
     options: Annotated[list[Label], bound(5, 3, least=2)] = []
     cast: dict[str, Identity]
     personas: list[Composed]
+    own_answer: Prose = ""
 
 
 class QueriesReply(Reply):
@@ -176,8 +179,7 @@ class Reasoned(Reply):
 
 class VerdictReply(Reply):
     rulings: Annotated[list[Ruled], bound(0, 2)] = []
-    # Always asked for as text, but a reply without it still makes a verdict.
-    advice: Annotated[str, BeforeValidator(lambda value: value or "")] = ""
+    advice: Prose = ""
     reasons: Annotated[list[Reasoned], bound(3, 2, least=1)]
     evidence: Citations = []
     insight: Line

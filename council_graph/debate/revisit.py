@@ -54,6 +54,8 @@ def reopen(
         sources=number_sources(news, debate.sources, old.question, limit),
         web_sources=debate.web_sources,
         brief=debate.brief,
-        agenda=debate.agenda.model_copy(update={"proposal": debate.proposal, "concerns": []}),
+        agenda=debate.agenda.model_copy(
+            update={"proposal": debate.proposal, "concerns": [], "own_answer": None}
+        ),
         seats=debate.seats,
     )

@@ -28,7 +28,7 @@ from council_graph.speakers.lineup import EVERYONE
 from council_graph.store.runs import Run
 
 # A free answer may be as long as the memo and what code adds beneath it.
-_WORDS_BENEATH_MEMO = 100
+_WORDS_BENEATH_MEMO = 40
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from council_graph.debate.findings import SEVERITIES
 from council_graph.evaluation.advice import NEED_FACT
-from council_graph.evaluation.preference import ORDERS
+from council_graph.evaluation.preference import Ranking
 from council_graph.evaluation.scoring import Row, Score
 
 RESAMPLES = 2000
@@ -54,7 +54,7 @@ class _Metric:
     unit: Unit
     value: Callable[[Row, str], float | None]
     covers: Callable[[Row], bool] = lambda row: True
-    out_of: Callable[[Row], int] = lambda row: 1
+    out_of: Callable[[Row, str], int] = lambda row, arm: 1
 
 
 def _scored(value: Callable[[Score], float | None]) -> Callable[[Row, str], float | None]:
@@ -86,25 +86,23 @@ def _listed(*severities: str) -> Callable[[Row, str], float | None]:
     return _scored(lambda s: None if s.error or s.free else sum(f.severity in severities for f in s.findings))
 
 
-def _flaws(row: Row) -> int:
+def _flaws(row: Row, arm: str) -> int:
     return len(row.flaws)
 
 
-def _preferred_to(rival: str) -> _Metric:
-    def wins(row: Row, arm: str) -> int | None:
-        return None if arm == rival else sum(ranking.prefers(arm, rival) for ranking in row.rankings)
+def _preference(title: str, rival: str | None = None) -> _Metric:
+    """An arm's share of its rankings: of all, or of those against `rival`."""
 
-    return _Metric(f"Preferred to {rival}", "share", wins, _is_ranked, lambda row: ORDERS)
+    def held(row: Row, arm: str) -> list[Ranking]:
+        return [r for r in row.rankings if arm != rival and arm in r.shown and rival in (None, *r.shown)]
+
+    def won(row: Row, arm: str) -> int | None:
+        return sum(ranking.preferred == arm for ranking in held(row, arm)) if held(row, arm) else None
+
+    return _Metric(title, "share", won, _is_ranked, lambda row, arm: len(held(row, arm)))
 
 
 _right = _scored(lambda s: s.right)
-_PREFERENCE = _Metric(
-    "Ranked first",
-    "share",
-    lambda row, arm: sum(ranking.ranked[:1] == [arm] for ranking in row.rankings),
-    _is_ranked,
-    lambda row: ORDERS,
-)
 _METRICS = {
     "accuracy": _Metric("Right, all cases", "share", _right, _is_marked),
     "decisions_right": _Metric("Decisions right", "share", _right, _labelled(None)),
@@ -143,8 +141,11 @@ _METRICS = {
 
 
 def figures(rows: Sequence[Row], arms: Sequence[str], seed: int) -> dict[str, Figure]:
-    rivals = {f"preferred_to_{rival.replace('-', '_')}": _preferred_to(rival) for rival in arms[:-1]}
-    metrics = {"preference": _PREFERENCE, **rivals, **_METRICS}
+    rivals = {
+        f"preferred_to_{rival.replace('-', '_')}": _preference(f"Preferred to {rival}", rival)
+        for rival in arms[:-1]
+    }
+    metrics = {"preference": _preference("Preferred, all rankings"), **rivals, **_METRICS}
     return {name: _figure(metric, rows, arms, seed) for name, metric in metrics.items()}
 
 
@@ -175,7 +176,9 @@ def _figure(metric: _Metric, rows: Sequence[Row], arms: Sequence[str], seed: int
     estimates: dict[str, Estimate | None] = {}
     for arm in arms:
         values = [metric.value(row, arm) for row in rows]
-        parts = {n: (value, metric.out_of(rows[n])) for n, value in enumerate(values) if value is not None}
+        parts = {
+            n: (value, metric.out_of(rows[n], arm)) for n, value in enumerate(values) if value is not None
+        }
         series[arm] = [_statistic(metric.unit, [parts[n] for n in draw if n in parts]) for draw in draws]
         estimate = estimates[arm] = _estimate(series[arm])
         if estimate and metric.unit == "share":

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from council_graph.debate.result import OTHER, Finding, Position, Result, Verdict
-from council_graph.report.phrases import Phrases, evidence_line, flag_line, misquoted, quote_line
+from council_graph.report.phrases import Phrases, evidence_line, flag_line, misquoted, place, quote_line
 from council_graph.report.prose import inert
-from council_graph.report.text import blocks, inline
+from council_graph.report.text import blocks, inline, one_line
 from council_graph.report.verdict import (
     NO_SIDE,
     Part,
@@ -53,7 +53,7 @@ def memo_of(result: Result) -> Memo | None:
             for filed in verdict.minority_reports
         ),
         Part("Also raised", [standing_line(f) for f in _serious(result, verdict, stated=False)], _LEFT_OUT),
-        Part("Checked quotes", [quote_line(e) for e in verdict.evidence if e.check == "quoted"], _QUOTES),
+        Part("Checked quotes", _checked(verdict), _QUOTES),
         Part("Not verified", _not_found(result, verdict), _NOT_FOUND),
     ]
     count = blocks(_count(result, verdict, say), against_majority(verdict))
@@ -73,9 +73,9 @@ def _ever_shorter(result: Result, memo: Memo) -> Iterator[Memo]:
     assert result.verdict is not None and result.verdict.advice is not None
     yield memo
     too_long = f"(Too long to print whole: `council show {inline(result.run_id)}` has the rest.)"
-    for place, note in sorted(enumerate(memo.notes), key=lambda pair: -pair[1].rank):
+    for n, note in sorted(enumerate(memo.notes), key=lambda pair: -pair[1].rank):
         for kept in reversed(range(0 if note.rank == _DISSENT else len(note.items))):
-            notes = [*memo.notes[:place], replace(note, items=note.items[:kept]), *memo.notes[place + 1 :]]
+            notes = [*memo.notes[:n], replace(note, items=note.items[:kept]), *memo.notes[n + 1 :]]
             memo = replace(memo, notes=notes, below="" if note.rank == _QUOTES else too_long)
             yield memo
     warned = inline(" ".join(result.warnings), _WARNING_CHARACTERS)
@@ -89,23 +89,23 @@ def _ever_shorter(result: Result, memo: Memo) -> Iterator[Memo]:
 
 
 def _count(result: Result, verdict: Verdict, say: Phrases) -> str:
-    def votes(counts: dict[str, int]) -> str:
-        return ", ".join(f"{n} for {_in_words(stance, say)}" for stance, n in counts.items()) or "none"
-
-    tally, first = result.tally, "Opening" if result.lightweight else "Blind"
-    if not shows_blind_tally(result):
-        counted = f"{first if tally.blind else 'Final'} vote: {votes(tally.final)}."
-    elif tally.blind == tally.final:
-        counted = f"{first} and final vote: {votes(tally.final)}."
+    blind, final = result.tally.blind, result.tally.final
+    first = "Opening" if result.lightweight else "Blind"
+    if shows_blind_tally(result) and blind != final:
+        when = f"{first} → final"
+        votes = {stance: f"{blind.get(stance, 0)} → {final.get(stance, 0)}" for stance in final | blind}
     else:
-        counted = f"{first} vote: {votes(tally.blind)}. Final vote: {votes(tally.final)}."
+        when = f"{first} and final" if shows_blind_tally(result) else first if blind else "Final"
+        votes = {stance: str(count) for stance, count in final.items()}
+    counted = ", ".join(f"{count} for {_in_words(stance, say)}" for stance, count in votes.items())
+    silent = ", ".join(map(say.who, result.tally.no_response))
     stands = "stands" if result.revisit and result.revisit.stands else "no longer stands"
     sentences = [
         NO_SIDE if verdict.outcome == "no_side" else f"**Confidence {verdict.confidence}/10.**",
         f"The earlier verdict {stands}." if result.revisit else "",
         "Get the missing fact first." if verdict.outcome == "need_fact" else "",
-        counted,
-        f"No response: {', '.join(map(say.who, tally.no_response))}." if tally.no_response else "",
+        f"{when} vote: {counted or 'none'}.",
+        f"No response: {silent}." if silent else "",
         "One call played every member." if result.lightweight else "",
     ]
     return " ".join(filter(None, sentences))
@@ -136,6 +136,17 @@ def _serious(result: Result, verdict: Verdict, *, stated: bool) -> list[Finding]
     covered = {f.merged_into or f.id for f in result.findings if f.id in verdict.covered_findings}
     standing = (f for f in by_weight(result.findings) if f.status in ("upheld", "open"))
     return [f for f in standing if f.severity != "minor" and (f.id in covered) == stated]
+
+
+def _checked(verdict: Verdict) -> list[str]:
+    """On one line. Words that the memo itself quotes need only their place."""
+    memo = one_line(verdict.advice or "").casefold()
+    marks = [
+        f"✓ {place(item)}" if one_line(item.quote or "").casefold().rstrip(".") in memo else quote_line(item)
+        for item in verdict.evidence
+        if item.check == "quoted"
+    ]
+    return [" ".join(marks)] if marks else []
 
 
 def _not_found(result: Result, verdict: Verdict) -> list[str]:
