@@ -80,6 +80,10 @@ class TestTheMemoComesFirst:
         message = build_graph(model=model).invoke({"messages": [HumanMessage(QUESTION)]})["messages"][-1]
         assert message.text.partition("## Verdict\n\n")[2].startswith(MEMO)
 
+    def test_on_discord_however_long_it_is(self):
+        result, _ = debate(saying({"moderate": {"advice": "Move now.\n\n" + "It is cheap.\n\n" * 400}}))
+        assert "Move now." in result.to_discord()[0]
+
     def test_in_a_terminal(self, council, endpoint, monkeypatch):
         endpoint.script = lambda call: {"advice": MEMO}
         for stream in (sys.stdout, sys.stderr):

@@ -37,6 +37,8 @@ def pieces(markdown: str) -> list[str]:
             sections.append([])
         after_heading = node.type == "heading"
         sections[-1] += _packed(list(_lines(node)), "\n")
+    # The title shares its message with the start of the verdict, however long that is.
+    sections[:2] = [[part for section in sections[:2] for part in section]]
     return _packed([part for section in sections for part in _packed(section, "\n\n")], "\n\n")
 
 
