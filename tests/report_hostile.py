@@ -30,8 +30,8 @@ def poisoned(value, schema, text):
 def hostile_script(text):
     def script(call):
         reply = poisoned(fill(call.schema, call.prompt), call.schema, text)
-        if "advice" in reply:
-            reply["advice"] = f"{text}\n\n| {text} |\n|-|\n| {text} |\n\n> - **{text}**\n\n```{text}\n{text}"
+        for key in {"advice", "argument"} & reply.keys():
+            reply[key] = f"{text}\n\n| {text} |\n|-|\n| {text} |\n\n> - **{text}**\n\n```{text}\n{text}"
         if "stance" in reply or "argument" in reply:
             reply["evidence"] = [{"claim": text, "source": "S1", "quote": text}]
             reply["findings"] = [{"text": text, "severity": "major", "quote": text}]

@@ -139,7 +139,10 @@ class TestBeneathTheMemo:
         }
         lines = beneath(debate(saying(said), options=["Move", "Stay"], sources=[PLAN])[0])
         assert "**Confidence 7/10.** Blind → final vote: 5 → 4 for “Move”, 0 → 1 for “Stay”." in lines
-        assert "Skeptic prefers “Stay” (7/10). What would change its mind: A restore that works." in lines
+        assert (
+            "One member (Skeptic, 7/10) prefers “Stay”. What would change its mind: A restore that works."
+            in lines
+        )
         assert "✓ “locks the database for twenty minutes” (plan.md:1)" in lines
         assert not re.search(r"\bT\d", lines)
 
@@ -156,7 +159,7 @@ class TestBeneathTheMemo:
     def test_dissent_is_kept_when_a_fact_is_needed(self):
         waits = {"advice": MEMO, "outcome": "need_fact", "recommendation": None}
         lines = beneath(debate(saying({"skeptic": {"stance": "B"}, "moderate": waits}))[0])
-        assert "Get the missing fact first." in lines and "**Dissent:** Skeptic prefers" in lines
+        assert "Get the missing fact first." in lines and "**Dissent:** One member (Skeptic" in lines
 
     def test_every_serious_finding_that_stands_and_was_left_out_is_listed(self):
         names = ["Stated", "Refuted", "Twin", "Kept", "Regraded", "Unexplained", "Open", "Also", "Fourth"]
@@ -206,7 +209,7 @@ class TestTheSkillsLimit:
         shown = ran.json["verdict_markdown"]
         assert len(ran.out + ran.err) < 8000 and shown.startswith(advice)
         assert shown.count("A proof.") == 20 and "Also raised" in shown and "council show" in shown
-        assert "Checked quotes" not in shown and shown.count("flaw") < 40
+        assert "Quotes checked" not in shown and shown.count("flaw") < 40
         assert Path(ran.json["report_file"]).read_text().partition("## Persp")[0].count("flaw") == 40
 
     @pytest.mark.parametrize("advice", ["Start. " + "word " * 4000, "Start.\n```\n" + 'say("x")\n' * 2000])

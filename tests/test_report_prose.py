@@ -48,7 +48,7 @@ LINKS = ["[b>](x)", "[](x)", "[a]: http://a.example", "<http://a.example>", "![a
 memos = st.lists(st.sampled_from([*FRAGMENTS, *BLOCKS, *LINKS]), max_size=25).map("".join)
 MEMO = """**Do not merge.** It costs $5 or $6, and `a || b` hides `$HOME`.
 
-### Fix first
+#### Fix first
 
 3. **The check.** It runs too late:
 
@@ -85,7 +85,7 @@ def test_only_harmless_markup_survives_and_the_report_goes_on_after_it(memo):
     *tokens, rule = tokens_of(f"{safe}\n\n---")
     assert (rule.type, rule.level) == ("hr", 0)
     assert {re.sub("_(open|close)$", "", token.type) for token in tokens} <= HARMLESS
-    assert not {token.tag for token in tokens} & {"h1", "h2"}
+    assert not {token.tag for token in tokens} & {"h1", "h2", "h3"}
     assert not [c for c in safe if c == "\u202e" or (unicodedata.category(c) == "Cc" and c not in "\n\t")]
 
 
@@ -104,7 +104,7 @@ def test_a_memo_on_discord_fits_and_pings_nobody(memo, times):
         ("[your bank](https://evil.example)", "your bank (https://evil.example)"),
         ("![x](https://evil.example/p.png)", "!x (https://evil.example/p.png)"),
         ("<script>x</script> List<T>", "&lt;script>x&lt;/script> List&lt;T>"),
-        ("## Dissent\n\n---\n\nNone.", "### Dissent\n\nNone."),
+        ("## Dissent\n\n---\n\nNone.", "#### Dissent\n\nNone."),
         ("```py\nnever closed", "```py\nnever closed\n```"),
         ("|a|b|\n|-|-|\n|`x || y`|kept|", "| a | b |\n| --- | --- |\n| `x \\|\\| y` | kept |"),
         ("|a|b|\n|-|-|\n|x|y | and more|", "| a | b |\n| --- | --- |\n| x | y \\| and more |"),

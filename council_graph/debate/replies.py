@@ -179,6 +179,8 @@ class Reasoned(Reply):
 
 class VerdictReply(Reply):
     rulings: Annotated[list[Ruled], bound(0, 2)] = []
+    # Only so that the model weighs the drafts before it writes. It is not kept.
+    comparison: Prose = ""
     advice: Prose = ""
     reasons: Annotated[list[Reasoned], bound(3, 2, least=1)]
     evidence: Citations = []

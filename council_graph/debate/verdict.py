@@ -22,7 +22,7 @@ def verdict_form(debate: Debate) -> Form[VerdictReply]:
     fields = {"reasons", "evidence", "insight", "summary", "confidence", "next_steps"}
     types: dict[str, Any] = {}
     if debate.plan.memo:
-        fields.add("advice")
+        fields |= {"comparison", "advice"}
     if raised:
         fields |= {"rulings"} if debate.plan.short else {"rulings", "covered"}
     if concerns := concerns_by_id(debate):

@@ -4,6 +4,7 @@ from council_graph.debate.result import Followup, Result, Turn
 from council_graph.report import details
 from council_graph.report.memo import fitted, memo_of
 from council_graph.report.phrases import Phrases, evidence_line, flag_line
+from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline, one_line, paragraphs
 from council_graph.report.transcript import panel, transcript, turn_body
 from council_graph.report.verdict import (
@@ -138,7 +139,7 @@ def perspectives(result: Result) -> str:
         return ""
     say = Phrases.of(result)
     said = [
-        f"{inline(_key_point(turn))} **Vote: {inline(turn.stance)}**" if turn.stance else turn_body(turn, say)
+        f"{_key_point(turn)} **Vote: {inline(turn.stance)}**" if turn.stance else turn_body(turn, say)
         for turn in result.turns
     ]
     return blocks(*(f"**{inline(t.member)}:** {text}" for t, text in zip(result.turns, said, strict=True)))
@@ -158,7 +159,7 @@ def _index(result: Result) -> list[tuple[str, str]]:
 
 def _key_point(turn: Turn) -> str:
     """An opinion opens with it, and the transcript has the rest."""
-    return turn.argument.partition("\n")[0]
+    return one_line(inert(turn.argument.partition("\n")[0]))
 
 
 def _analysis(result: Result) -> list[tuple[str, str]]:

@@ -53,7 +53,7 @@ def memo_of(result: Result) -> Memo | None:
             for filed in verdict.minority_reports
         ),
         Part("Also raised", [standing_line(f) for f in _serious(result, verdict, stated=False)], _LEFT_OUT),
-        Part("Checked quotes", _checked(verdict), _QUOTES),
+        Part("Quotes checked in your sources", _checked(verdict), _QUOTES),
         Part("Not verified", _not_found(result, verdict), _NOT_FOUND),
     ]
     count = blocks(_count(result, verdict, say), against_majority(verdict))
@@ -119,7 +119,7 @@ def _in_words(stance: str, say: Phrases) -> str:
 def _dissent(held: Position, say: Phrases) -> str:
     course = f"“{inline(held.alternative)}”" if held.alternative else _in_words(held.stance, say)
     return (
-        f"{say.who(held.member)} prefers {course} ({held.confidence}/10). "
+        f"One member ({say.who(held.member)}, {held.confidence}/10) prefers {course}. "
         f"What would change its mind: {inline(held.crux)}"
     )
 

@@ -17,14 +17,22 @@ _BAR = re.compile(r"(?<!\\)\|")
 _EMPHASIS = {"strong": "**", "em": "*"}
 
 
-def inert(markdown: str) -> str:
+def inert(markdown: str, most_paragraphs: int | None = None) -> str:
+    """Past `most_paragraphs`, a paragraph runs on from the one before it."""
     lines = [printable(line) for line in markdown.splitlines()]
     columns = 0
     for token in PARSER.parse("\n".join(lines)):
         columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
         if token.type == "tr_open" and token.map and columns:
             lines[token.map[0]] = _whole_row(lines[token.map[0]], columns)
-    return blocks(*_blocks(SyntaxTreeNode(PARSER.parse("\n".join(lines) + "\n"))))
+    written: list[str] = []
+    for node in SyntaxTreeNode(PARSER.parse("\n".join(lines) + "\n")).children:
+        follows_its_kind = node.previous_sibling and node.previous_sibling.type == node.type == "paragraph"
+        if follows_its_kind and most_paragraphs and len(written) >= most_paragraphs:
+            written[-1] += f"\n{_block(node)}"
+        else:
+            written.append(_block(node))
+    return blocks(*written)
 
 
 def _whole_row(row: str, columns: int) -> str:
@@ -46,7 +54,7 @@ def _block(node: SyntaxTreeNode) -> str:
             lines = _phrase(node.children[0]).split("\n")
             return "\n".join(opening_no_block(line.strip()) for line in lines if line.strip())
         case "heading":  # below the report's own, so that none can pose as a section that code wrote
-            return f"### {one_line(_phrase(node.children[0]))}"
+            return f"#### {one_line(_phrase(node.children[0]))}"
         case "fence" | "code_block":
             fence, language = _ticks(node.content, 3), re.sub(r"[^\w+#.-].*", "", node.info.strip())
             return f"{fence}{language}\n{node.content}{fence}"
@@ -66,7 +74,8 @@ def _list(node: SyntaxTreeNode) -> str:
     between, items = "\n" if tight else "\n\n", []
     for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
         marker = f"{number}. " if node.type == "ordered_list" else "- "
-        items.append(marker + textwrap.indent(between.join(_blocks(item)), " " * len(marker)).lstrip())
+        if body := between.join(_blocks(item)):
+            items.append(marker + textwrap.indent(body, " " * len(marker)).lstrip())
     return between.join(items)
 
 

@@ -27,6 +27,7 @@ _THEME = Theme(
         "markdown.h1": "bold",
         "markdown.h2": "bold cyan",
         "markdown.h3": "bold",
+        "markdown.h4": "bold",
         "markdown.code": "cyan",
         "markdown.block_quote": "yellow",
     }

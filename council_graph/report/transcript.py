@@ -4,7 +4,8 @@ from itertools import groupby
 
 from council_graph.debate.result import NOTABLE_DROP, RaisedFinding, Result, Turn
 from council_graph.report.phrases import Phrases, evidence_line, fix_of, flag_line, misquoted
-from council_graph.report.text import blocks, bullets, inline, paragraphs
+from council_graph.report.prose import inert
+from council_graph.report.text import blocks, bullets, inline
 
 
 def panel(say: Phrases, proposal: str | None) -> str:
@@ -61,7 +62,7 @@ def turn_body(turn: Turn, say: Phrases, most_paragraphs: int | None = None) -> s
         turn.steel_man and f"[Steel Man: “{inline(turn.steel_man)}”]",
         " · ".join(filter(None, [_confidence(turn, say), stance])),
         "*Told to make the best case against the unanimous openings.*" if turn.challenger else None,
-        paragraphs(turn.argument, most_paragraphs),
+        inert(turn.argument, most_paragraphs),
         turn.proposal and f"**Proposes:** {inline(turn.proposal)}",
         bullets(
             [
