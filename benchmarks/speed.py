@@ -15,6 +15,7 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from endpoint import Endpoint
+from scripted import Call
 
 COUNCIL = str(Path(sys.executable).with_name("council"))
 QUESTION = "Should we move from SQLite to Postgres?"
@@ -79,9 +80,11 @@ def debate(
     def note_arrival(received: object) -> None:
         request.arrived = time.monotonic()
 
-    def full_length_turn(call: object) -> dict[str, object]:
+    def full_length_turn(call: Call) -> dict[str, object]:
         evidence = [{"claim": prose(20, request.arrived), "source": "question", "quote": quote}]
-        said = {"argument": prose(130, request.arrived), "evidence": evidence}
+        memo = prose(700, request.arrived)
+        argument = memo if "only adviser" in call.prompt else prose(150, request.arrived)
+        said = {"argument": argument, "own_answer": memo, "advice": memo, "evidence": evidence}
         # The endpoint's own work is part of the delay, not of the council's overhead.
         time.sleep(max(request.arrived + delay - time.monotonic(), 0))
         spans.append((request.arrived, time.monotonic()))

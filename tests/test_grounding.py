@@ -131,7 +131,9 @@ def repeated_share(prompts):
 
 
 # Each reader gets its peers' turns in its own order, so the longer they are, the less a cache can serve.
-@pytest.mark.parametrize(("words", "items", "least_share"), [(60, 1, 0.8), (100, 1, 0.79), (150, 2, 0.75)])
+@pytest.mark.parametrize(
+    ("words", "items", "least_share"), [(60, 1, 0.8), (100, 1, 0.79), (150, 2, 0.75), (700, 8, 0.6)]
+)
 def test_a_review_of_50_kb_repeats_its_prefix_and_stores_the_source_once(
     council, endpoint, workspace, words, items, least_share
 ):
@@ -142,16 +144,17 @@ def test_a_review_of_50_kb_repeats_its_prefix_and_stores_the_source_once(
 
     def at_length(call):
         rng = random.Random(call.prompt)
+        length, count = (words, items) if "only adviser" in call.prompt else (min(words, 150), min(items, 2))
         return {
-            "argument": prose(rng, words),
+            "argument": prose(rng, length),
             "crux": prose(rng, 25),
             "evidence": [
                 {"claim": prose(rng, 20), "source": "S1", "quote": rng.choice(lines[1:400])}
-                for _ in range(items)
+                for _ in range(min(count, 3))
             ],
             "findings": [
                 {"text": prose(rng, 25), "severity": "major", "quote": rng.choice(lines[1:400])}
-                for _ in range(items)
+                for _ in range(count)
             ],
         }
 
