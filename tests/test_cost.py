@@ -145,7 +145,7 @@ def wordy():
     """At about the lengths that a strong model writes."""
 
     def script(call):
-        argument = f"{call.member} {call.step} " + "and so on " * (600 if call.round == 1 else 170)
+        argument = f"{call.member} {call.step} " + "and so on " * (850 if call.round == 1 else 170)
         return {"argument": argument, "own_answer": "and so on " * 400, "advice": "and so on " * 1200}
 
     return ScriptedModel(script)
@@ -173,7 +173,7 @@ def test_no_budget_is_overspent(mode, source):
 
 
 @pytest.mark.parametrize("lightweight", [False, True])
-@pytest.mark.parametrize("budget", [45_000, 60_000, 75_000])
+@pytest.mark.parametrize("budget", [55_000, 70_000, 85_000])
 def test_research_leaves_enough_of_the_budget_for_a_verdict(budget, lightweight):
     pages = [{"title": f"Page {n}", "content": f"Page {n} says this. " * 100} for n in range(40)]
     research = {"research": True, "search": lambda query: pages, "lightweight": lightweight}
@@ -204,7 +204,7 @@ def test_a_run_that_its_budget_stopped_goes_on_with_a_larger_one():
 
 
 def test_the_command_that_a_budget_stop_prints_reaches_a_verdict(council, endpoint):
-    endpoint.script = lambda call: {"argument": "and so on " * 600}
+    endpoint.script = lambda call: {"argument": "and so on " * 850}
     ran = council(QUESTION, *endpoint.flags, "--token-budget", "3000")
     assert ran.status == 1
     result = council(*ran.err.rpartition("To go on: council ")[2].split(), "--json").json

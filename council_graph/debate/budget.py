@@ -10,7 +10,7 @@ from council_graph.debate.result import Turn, Usage
 # Sizes in tokens, a little over a strong model's medians. A short debate's run at about a third.
 INSTRUCTION_TOKENS = 1300
 _TURN_TOKENS = 500
-_COMPLETE_TURN_TOKENS = 1700
+_COMPLETE_TURN_TOKENS = 2300
 _VERDICT_TOKENS = 1100
 _MEMO_VERDICT_TOKENS = 3500
 _OWN_ANSWER_TOKENS = 1200
