@@ -71,7 +71,12 @@ class Section(_Table):
 
 class Memo(_Table):
     shape: str
-    words: int = Field(default=700, ge=50, le=2000)
+    words: int = Field(default=800, ge=200, le=2000)
+
+    @property
+    def draft_words(self) -> int:
+        """Fewer, or the moderator would squeeze the best draft to fit in what the others found."""
+        return self.words - 100
 
 
 class VerdictPolicy(_Table):
