@@ -67,6 +67,12 @@ class Plan(BaseModel):
         """A small model fills in short fields far better than it writes freely."""
         return None if self.short else self.mode.verdict.memo
 
+    @property
+    def openings_are_drafts(self) -> bool:
+        """Of the memo. Not where members take sides and it takes none, or where one call would write them all."""
+        complete = any(step.complete for step in self.mode.steps)
+        return bool(self.memo) and complete and self.mode.verdict.takes_side and not self.lightweight
+
     def model_of(self, member_id: str) -> str:
         return self.models.get(member_id, self.models[""])
 
