@@ -114,6 +114,11 @@ def test_what_is_rewritten(memo, safe):
     assert inert(memo) == safe
 
 
+@pytest.mark.parametrize("memo", ["*" * 4000 + "deep" + "*" * 4000, ">" * 50 + " deep", "- " * 15 + "deep"])
+def test_endless_nesting_stays_text(memo):
+    assert "deep" in "".join(pieces(inert(memo)))
+
+
 def test_discord_keeps_code_numbers_and_every_cell():
     (piece,) = pieces(MEMO)
     assert '```go\nif a || b {\n\treturn "<b>$x</b> $y"\n\n}\n```' in piece

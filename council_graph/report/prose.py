@@ -10,18 +10,30 @@ from itertools import groupby
 from markdown_it.tree import SyntaxTreeNode
 
 from council_graph.report.parsing import PARSER
-from council_graph.report.text import blocks, literal, one_line, opening_no_block, printable, table
+from council_graph.report.text import (
+    blocks,
+    literal,
+    one_line,
+    opening_no_block,
+    paragraphs,
+    printable,
+    table,
+)
 
 CODE = re.compile(r"(?<![`\\])(`+)(?!`).+?(?<!`)\1(?!`)", re.S)
 _BAR = re.compile(r"(?<!\\)\|")
+# The parser drops blocks nested much deeper, and endless emphasis would overflow the stack.
+_DEEPEST = 16
 _EMPHASIS = {"strong": "**", "em": "*"}
 
 
 def inert(markdown: str, most_paragraphs: int | None = None) -> str:
     """Past `most_paragraphs`, a paragraph runs on from the one before it."""
     lines = [printable(line) for line in markdown.splitlines()]
-    columns = 0
-    for token in PARSER.parse("\n".join(lines)):
+    tokens, columns = PARSER.parse("\n".join(lines)), 0
+    if any(part.level > _DEEPEST for token in tokens for part in (token, *(token.children or []))):
+        return paragraphs(markdown, most_paragraphs)
+    for token in tokens:
         columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
         if token.type == "tr_open" and token.map and columns:
             lines[token.map[0]] = _whole_row(lines[token.map[0]], columns)
