@@ -156,6 +156,12 @@ class TestBeneathTheMemo:
         # Naming a turn cannot hide a vote for another of the options.
         assert [held.member for held in debate(script)[0].verdict.dissenters] == ["skeptic"]
 
+    def test_a_brainstorms_vote_names_the_proposal_that_it_was_on(self):
+        result, _ = debate(
+            saying({"synthesize": {"proposal": "Import at night."}, **ADVISED}), mode="brainstorm"
+        )
+        assert "It was on this proposal: Import at night." in beneath(result)
+
     def test_dissent_is_kept_when_a_fact_is_needed(self):
         waits = {"advice": MEMO, "outcome": "need_fact", "recommendation": None}
         lines = beneath(debate(saying({"skeptic": {"stance": "B"}, "moderate": waits}))[0])

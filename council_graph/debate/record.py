@@ -69,9 +69,10 @@ class Plan(BaseModel):
 
     @property
     def openings_are_drafts(self) -> bool:
-        """Of the memo. Not where members take sides and it takes none, or where one call would write them all."""
-        complete = any(step.complete for step in self.mode.steps)
-        return bool(self.memo) and complete and self.mode.verdict.takes_side and not self.lightweight
+        """Of the memo. Not if it takes no side, rules on a later synthesis, or one call would write them all."""
+        mode = self.mode
+        rival_answers = mode.verdict.takes_side and mode.ballot != "synthesis" and not self.lightweight
+        return bool(self.memo) and rival_answers and any(step.complete for step in mode.steps)
 
     def model_of(self, member_id: str) -> str:
         return self.models.get(member_id, self.models[""])

@@ -98,6 +98,8 @@ def _count(result: Result, verdict: Verdict, say: Phrases) -> str:
         when = f"{first} and final" if shows_blind_tally(result) else first if blind else "Final"
         votes = {stance: str(count) for stance, count in final.items()}
     counted = ", ".join(f"{count} for {_in_words(stance, say)}" for stance, count in votes.items())
+    # The asker has not seen a proposal that the members made themselves.
+    synthesised = any(turn.proposal for turn in result.turns)
     silent = ", ".join(map(say.who, result.tally.no_response))
     stands = "stands" if result.revisit and result.revisit.stands else "no longer stands"
     sentences = [
@@ -105,6 +107,7 @@ def _count(result: Result, verdict: Verdict, say: Phrases) -> str:
         f"The earlier verdict {stands}." if result.revisit else "",
         "Get the missing fact first." if verdict.outcome == "need_fact" else "",
         f"{when} vote: {counted or 'none'}.",
+        f"It was on this proposal: {inline(result.proposal)}" if synthesised and result.proposal else "",
         f"No response: {silent}." if silent else "",
         "One call played every member." if result.lightweight else "",
     ]
