@@ -24,7 +24,7 @@ from pathlib import Path
 from langgraph_sdk import get_client
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests/support"))
 
 from endpoint import Endpoint  # noqa: E402
 

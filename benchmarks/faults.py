@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 
 from endpoint import Endpoint, Reply, completion
 from scripted import Call
@@ -136,7 +136,7 @@ def main():
         os.environ["HOME"] = home
         import langchain_openai  # noqa: F401 - once, where workers are forked
 
-        import council_graph.actions  # noqa: F401
+        import council_graph.runs.actions  # noqa: F401
 
         with ProcessPoolExecutor(flags.workers) as pool:
             trials = list(

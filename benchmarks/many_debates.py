@@ -16,7 +16,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from council_graph import aconvene, build_graph
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 
 from scripted import Call, schema_in
 

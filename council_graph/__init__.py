@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from council_graph.api import aconvene, build_graph, convene, followup, resume, revisit
+    from council_graph.debate.events import CouncilEvent
     from council_graph.debate.result import Result
     from council_graph.errors import CouncilInputError, CouncilRunError
-    from council_graph.events import CouncilEvent
     from council_graph.tool import as_tool
 
 __all__ = [
@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "CouncilEvent": "events",
+    "CouncilEvent": "debate.events",
     "CouncilInputError": "errors",
     "CouncilRunError": "errors",
     "Result": "debate.result",

@@ -5,13 +5,19 @@ from typing import Unpack
 
 from langgraph.types import Checkpointer
 
-from council_graph import actions
-from council_graph.arguments import Arguments, DebateArguments, ModelArguments, RunArguments, SourceArguments
 from council_graph.concurrency import once, run_blocking
+from council_graph.config.arguments import (
+    Arguments,
+    DebateArguments,
+    ModelArguments,
+    RunArguments,
+    SourceArguments,
+)
 from council_graph.debate.result import Result
 from council_graph.errors import CouncilInputError
-from council_graph.graph import CouncilGraph, compile_graph
-from council_graph.resources import Resources, gather_resources
+from council_graph.graph.context import Resources, gather_resources
+from council_graph.graph.graph import CouncilGraph, compile_graph
+from council_graph.runs import actions
 
 
 async def aconvene(question: str, **arguments: Unpack[DebateArguments]) -> Result:

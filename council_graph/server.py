@@ -8,12 +8,12 @@ from langgraph.runtime import get_runtime
 from pydantic import BaseModel, Field
 
 from council_graph.api import resources_for_graph
-from council_graph.arguments import Arguments
 from council_graph.concurrency import once
+from council_graph.config.arguments import Arguments
+from council_graph.config.settings import Settings
 from council_graph.errors import CouncilInputError
-from council_graph.graph import compile_graph
-from council_graph.resources import Gates, Resources, make_gates
-from council_graph.settings import Settings
+from council_graph.graph.context import Gates, Resources, make_gates
+from council_graph.graph.graph import compile_graph
 from council_graph.speakers.providers import PROVIDERS
 
 _LIMITS = ("timeout", "token_budget", "max_source_chars")

@@ -10,14 +10,14 @@ from langgraph.config import get_stream_writer
 from pydantic import BaseModel, Field
 
 from council_graph.api import aconvene
-from council_graph.arguments import Arguments, DebateArguments
 from council_graph.concurrency import run_blocking
+from council_graph.config.arguments import Arguments, DebateArguments
+from council_graph.debate.events import CouncilEvent
 from council_graph.debate.request import SourceText
 from council_graph.errors import CouncilInputError, CouncilRunError
-from council_graph.events import CouncilEvent
 from council_graph.prompting.templates import wording
 from council_graph.report.markdown import render_advice
-from council_graph.runner import apart_from_caller
+from council_graph.runs.runner import apart_from_caller
 
 
 def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:

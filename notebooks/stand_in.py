@@ -8,10 +8,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_openai import ChatOpenAI
 
-from council_graph.settings import load_settings
+from council_graph.config.settings import load_settings
 from council_graph.speakers.lineup import planned_labels
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 
 from scripted import ScriptedModel
 

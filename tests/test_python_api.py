@@ -29,7 +29,7 @@ def written(workspace):
 
 
 def python(program):
-    environment = {"HOME": os.environ["HOME"], "PYTHONPATH": str(Path(__file__).parent)}
+    environment = {"HOME": os.environ["HOME"], "PYTHONPATH": str(Path(__file__).with_name("support"))}
     return subprocess.run(
         [sys.executable, "-c", program], env=environment, capture_output=True, text=True, timeout=120
     )

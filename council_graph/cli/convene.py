@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from council_graph.catalog import load_catalog
 from council_graph.cli.flags import arguments_from, text_or_stdin
+from council_graph.config.catalog import load_catalog
 from council_graph.debate.planning import make_plan
 from council_graph.debate.request import Request, read_request
 

@@ -6,16 +6,16 @@ from argparse import Namespace
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from council_graph.arguments import Arguments
 from council_graph.cli import FAILED, collector_paused, complain
 from council_graph.cli.flags import arguments_from, resume_command, text_or_stdin
 from council_graph.cli.output import check_destination, deliver, is_for_a_person
 from council_graph.cli.watch import Watch
 from council_graph.concurrency import run_blocking
+from council_graph.config.arguments import Arguments
 from council_graph.debate.result import Result
 from council_graph.errors import CouncilRunError
 from council_graph.paths import store_home
-from council_graph.store.runs import UNSAVED, Run, find_run
+from council_graph.runs.store import UNSAVED, Run, find_run
 
 
 def resume(flags: Namespace) -> int:
@@ -49,7 +49,7 @@ def hold(
     watch = arguments.given["on_event"] = Watch(flags, run)
     try:
         with collector_paused():
-            from council_graph import actions
+            from council_graph.runs import actions
         result = run_blocking(act(actions))
     except CouncilRunError as error:
         result = error.result

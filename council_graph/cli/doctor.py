@@ -6,11 +6,11 @@ from argparse import Namespace
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from council_graph.catalog import load_catalog
+from council_graph.config.catalog import load_catalog
+from council_graph.config.settings import load_settings
 from council_graph.errors import CouncilInputError
 from council_graph.paths import store_home
 from council_graph.report.text import printable
-from council_graph.settings import load_settings
 from council_graph.skill import installs
 
 

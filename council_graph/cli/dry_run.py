@@ -3,11 +3,11 @@
 import os
 from argparse import Namespace
 
-from council_graph.admission import new_debate
-from council_graph.arguments import Arguments
-from council_graph.catalog import load_catalog
 from council_graph.cli.output import deliver
-from council_graph.estimate import Estimate, Range, estimate
+from council_graph.config.admission import new_debate
+from council_graph.config.arguments import Arguments
+from council_graph.config.catalog import load_catalog
+from council_graph.debate.estimate import Estimate, Range, estimate
 from council_graph.report.details import dollars
 from council_graph.report.text import blocks, bullets, inline
 from council_graph.speakers.lineup import EVERYONE, planned_labels

@@ -13,9 +13,9 @@ from council_graph.evaluation.arms import ARMS
 from council_graph.evaluation.bench import Stopped
 from council_graph.evaluation.evaluate import Waiting, evaluate
 from council_graph.evaluation.table import render_table
+from council_graph.graph.context import gather_resources
 from council_graph.paths import store_home
 from council_graph.report.text import one_line
-from council_graph.resources import gather_resources
 
 _REPEATED = ("model", "timeout", "concurrency", "token_budget", "max_source_chars")
 

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 
-from council_graph.arguments import Arguments, DebateArguments
+from council_graph.config.arguments import Arguments, DebateArguments
 from council_graph.errors import CouncilInputError
 from council_graph.sources.text import decode
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from council_graph.debate.result import HostRequest, Result
 from council_graph.report.markdown import render_advice
-from council_graph.store.runs import Run
+from council_graph.runs.store import Run
 
 # Under 8,000, with room for the lines on standard error.
 _MOST_CHARACTERS = 7_200

@@ -7,7 +7,7 @@ from council_graph.report.text import one_line, printable
 
 
 def members(flags: Namespace) -> int:
-    from council_graph.catalog import load_catalog
+    from council_graph.config.catalog import load_catalog
 
     catalog = load_catalog()
     rosters = {mode.id: mode.panel.roster for mode in catalog.modes.values() if mode.panel.rule != "composed"}

@@ -13,7 +13,7 @@ from council_graph.errors import CouncilInputError
 from council_graph.paths import store_home
 from council_graph.report.formats import render
 from council_graph.report.text import one_line, printable_json
-from council_graph.store.runs import Run, all_runs, find_run, started
+from council_graph.runs.store import Run, all_runs, find_run, started
 
 
 def show(flags: Namespace) -> int:

@@ -5,10 +5,10 @@ from argparse import Namespace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from council_graph.events import CouncilEvent
+from council_graph.debate.events import CouncilEvent
 from council_graph.paths import store_home
 from council_graph.report.progress import progress_lines
-from council_graph.store.runs import SAVED_AGAIN, UNSAVED, Run
+from council_graph.runs.store import SAVED_AGAIN, UNSAVED, Run
 
 if TYPE_CHECKING:
     from council_graph.report.terminal import LiveDebate

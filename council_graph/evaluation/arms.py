@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from council_graph import runner
 from council_graph.debate.agenda import to_compose
 from council_graph.debate.budget import usage_of
+from council_graph.debate.events import CouncilEvent
 from council_graph.debate.modes import Memo
 from council_graph.debate.record import Debate, Plan
 from council_graph.debate.replies import Form, Paragraphs, Reply
@@ -18,14 +18,14 @@ from council_graph.errors import CouncilRunError
 from council_graph.evaluation.advice import Advice, advice_from, count_words, pool, spent, total_cost
 from council_graph.evaluation.bench import Bench
 from council_graph.evaluation.single import alone, single_form, single_result
-from council_graph.events import CouncilEvent
 from council_graph.prompting.templates import render
 from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline
 from council_graph.report.verdict import verdict_section
+from council_graph.runs import runner
+from council_graph.runs.store import Run
 from council_graph.speakers.base import Cue
 from council_graph.speakers.lineup import EVERYONE
-from council_graph.store.runs import Run
 
 # A free answer may be as long as the memo and what code adds beneath it.
 _WORDS_BENEATH_MEMO = 40

@@ -10,13 +10,13 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint
 from langgraph.types import Command
 
+from council_graph.asking.asking import Answers, Ask, consult
 from council_graph.debate.record import Debate
 from council_graph.debate.replies import Form, MinorityReply, R
 from council_graph.debate.result import HostRequest
 from council_graph.evaluation.workspace import Workspace
+from council_graph.graph.context import Resources
 from council_graph.prompting.templates import render
-from council_graph.resources import Resources
-from council_graph.speakers.asking import Answers, Ask, consult
 from council_graph.speakers.base import Cue, Speaker
 from council_graph.speakers.host import HostSpeaker, Mailbox
 from council_graph.speakers.lineup import EVERYONE, Lineup

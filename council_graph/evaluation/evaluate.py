@@ -18,9 +18,9 @@ from council_graph.evaluation.metrics import Change, Figure, changes, figures
 from council_graph.evaluation.preference import rank
 from council_graph.evaluation.scoring import Row, row_for, score
 from council_graph.evaluation.workspace import Workspace
-from council_graph.nodes.intake import admit
+from council_graph.graph.context import Resources
+from council_graph.graph.nodes.intake import admit
 from council_graph.prompting.templates import all_prompts
-from council_graph.resources import Resources
 from council_graph.speakers.lineup import EVERYONE
 
 _CASES_AT_ONCE = 3

@@ -8,7 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from council_graph.errors import CouncilInputError
-from council_graph.store.folder import Folder, cannot_write
+from council_graph.runs.folder import Folder, cannot_write
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -1,6 +1,6 @@
 """Progress as plain lines, for logs and pipes."""
 
-from council_graph.events import CouncilEvent
+from council_graph.debate.events import CouncilEvent
 from council_graph.report.text import one_line
 from council_graph.report.transcript import step_title
 

@@ -13,8 +13,8 @@ from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
+from council_graph.debate.events import CouncilEvent
 from council_graph.debate.result import Option, Result, Seat, Turn
-from council_graph.events import CouncilEvent
 from council_graph.report.phrases import Phrases
 from council_graph.report.progress import progress_lines
 from council_graph.report.text import one_line

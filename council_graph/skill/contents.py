@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from council_graph.catalog import load_catalog
+from council_graph.config.catalog import load_catalog
 from council_graph.paths import DATA_ROOT
 from council_graph.skill import sealed
 from council_graph.skill.bootstrap import LAUNCHER, RUN_COMMAND

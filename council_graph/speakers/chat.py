@@ -8,10 +8,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.base import RunnableBindingBase
 
+from council_graph.asking.faults import Rejected, diagnose
 from council_graph.concurrency import in_thread
 from council_graph.prompting.prompt import Prompt
 from council_graph.speakers.base import Cue, Fault, Speaker, Speech
-from council_graph.speakers.faults import Rejected, diagnose
 from council_graph.speakers.layout import PaidCache, lay_out
 
 _CUT = {"length", "max_tokens", "max_output_tokens"}

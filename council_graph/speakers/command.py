@@ -10,10 +10,10 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from pathlib import Path
 
+from council_graph.asking.faults import quotable
 from council_graph.errors import CouncilInputError
 from council_graph.prompting.prompt import Prompt
 from council_graph.speakers.base import Cue, Fault, Speaker, Speech
-from council_graph.speakers.faults import quotable
 
 _NOT_ITS_KEYS = {"COUNCIL_API_KEY", "AGENT_COUNCIL_API_KEY", "TAVILY_API_KEY"}
 _MOST_BYTES = 1_000_000

@@ -8,9 +8,9 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
+from council_graph.config.settings import Settings
 from council_graph.debate.members import MODERATOR, slug
 from council_graph.errors import CouncilInputError
-from council_graph.settings import Settings
 from council_graph.speakers import local
 from council_graph.speakers.base import Speaker
 from council_graph.speakers.chat import ChatSpeaker

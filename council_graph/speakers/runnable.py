@@ -9,10 +9,10 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.pregel import Pregel
 from pydantic import BaseModel
 
+from council_graph.asking.faults import diagnose
 from council_graph.prompting.prompt import Prompt
 from council_graph.speakers.base import Cue, Speaker, Speech
 from council_graph.speakers.chat import speech_of, traced
-from council_graph.speakers.faults import diagnose
 
 
 class RunnableSpeaker(Speaker):

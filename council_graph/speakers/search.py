@@ -13,15 +13,15 @@ from langchain_core.documents import Document
 from langchain_core.runnables import Runnable
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator, model_validator
 
+from council_graph.asking.asking import MOST_CALLS
+from council_graph.asking.faults import diagnose, quotable
+from council_graph.asking.reading import Unreadable, find_object
+from council_graph.asking.retry import Deadline, persist
 from council_graph.concurrency import in_thread
 from council_graph.errors import CouncilInputError, describe
 from council_graph.prompting.schemas import object_of
-from council_graph.speakers.asking import MOST_CALLS
 from council_graph.speakers.base import Cue, Fault
-from council_graph.speakers.faults import diagnose, quotable
 from council_graph.speakers.host import HostSpeaker
-from council_graph.speakers.reading import Unreadable, find_object
-from council_graph.speakers.retry import Deadline, persist
 
 RESULTS_PER_QUERY = 5
 LONGEST_QUERY = 400

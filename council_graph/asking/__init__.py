@@ -1,0 +1,1 @@
+"""From a prompt to a checked reply: repair, retry and usage, above every speaker."""

@@ -1,0 +1,1 @@
+"""What the user asked for: arguments, settings and the catalog, admitted as one plan."""

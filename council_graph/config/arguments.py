@@ -1,0 +1,139 @@
+"""The keyword arguments that Python callers and the command share, sorted into a request and its settings."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict
+
+from council_graph.config.settings import Settings, load_settings
+from council_graph.debate.events import CouncilEvent
+from council_graph.debate.request import Persona, Request, SourceText, read_request
+from council_graph.errors import CouncilInputError, unknown
+from council_graph.paths import store_home
+from council_graph.sources.small_files import read_personas
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import Runnable
+
+PathLike = str | os.PathLike[str]
+
+
+class ModelArguments(TypedDict, total=False):
+    model: "str | Runnable[Any, Any] | None"
+    moderator_model: "str | Runnable[Any, Any] | None"
+    member_models: "Mapping[str, str | Runnable[Any, Any]] | Sequence[str] | None"
+    base_url: str | None
+    api_key: str | None
+    timeout: float | None
+    concurrency: int | None
+    token_budget: int | None
+    max_source_chars: int | None
+    search: "Callable[[str], Any] | Runnable[Any, Any] | None"
+
+
+class RunArguments(ModelArguments, total=False):
+    store: PathLike | bool | None
+    journal: PathLike | bool | None
+    no_journal: bool | None
+    on_event: Callable[[CouncilEvent], None] | None
+
+
+class SourceArguments(RunArguments, total=False):
+    files: Sequence[PathLike] | None
+    sources: Sequence[SourceText | Mapping[str, str]] | None
+
+
+class DebateArguments(SourceArguments, total=False):
+    mode: str | None
+    depth: str | None
+    members: str | Sequence[str] | None
+    personas: Sequence[Persona | Mapping[str, Any]] | None
+    persona_file: PathLike | None
+    agents: int | None
+    options: Sequence[str] | None
+    research: bool | None
+    lightweight: bool | None
+    short: bool | None
+    one_round: bool | None
+    max_rounds: int | None
+    convergence: float | None
+    seed: int | None
+
+
+# A repeatable flag's own name works too.
+_SINGULAR = {"file": "files", "option": "options", "member_model": "member_models"}
+
+
+@dataclass(frozen=True)
+class Arguments:
+    given: dict[str, Any]
+    stdin: BinaryIO | None = None
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any], allowed: Any) -> "Arguments":
+        named = {_SINGULAR.get(key, key): value for key, value in given.items()}
+        for key in named:
+            if key not in allowed.__optional_keys__:
+                raise unknown("argument", key, sorted(allowed.__optional_keys__))
+        return cls(_in_one_form({key: value for key, value in named.items() if value is not None}))
+
+    def settings(self, remembered: Mapping[str, Any] | None = None) -> Settings:
+        values = {key: value for key, value in self.given.items() if key in Settings.model_fields}
+        if not isinstance(values.get("journal", True), bool):
+            values["journal"] = Path(values["journal"]).expanduser()
+        return load_settings(values, remembered)
+
+    def request(self, settings: Settings) -> tuple[Request, list[str]]:
+        """With files read, and notes on what was left out of them."""
+        request = read_request(
+            {key: value for key, value in self.given.items() if key in Request.model_fields}
+        )
+        if persona_file := self.given.get("persona_file"):
+            request.personas = [*(request.personas or []), *read_personas(Path(persona_file).expanduser())]
+        if not (files := self.given.get("files")):
+            return request, []
+        from council_graph.sources.files import read_files
+
+        reading = read_files(files, limit=settings.max_source_chars, stdin=self.stdin)
+        read = [SourceText(name=name[-300:], text=text) for name, text in reading.texts]
+        request.sources = [*(request.sources or []), *read]
+        return request, reading.notes
+
+    @property
+    def home(self) -> Path | None:
+        store = self.given.get("store")
+        if not store:
+            return None
+        return store_home() if store is True else Path(store).expanduser().resolve()
+
+    @property
+    def listener(self) -> Callable[[CouncilEvent], None]:
+        return self.given.get("on_event") or (lambda event: None)
+
+
+def _in_one_form(given: dict[str, Any]) -> dict[str, Any]:
+    """A repeatable flag's value may come alone or in a list."""
+    if given.pop("no_journal", False):
+        given["journal"] = False
+    if "files" in given:
+        given["files"] = [_path("files", path) for path in _listed(given["files"])]
+    for key in ("persona_file", "store", "journal"):
+        if key in given and (key == "persona_file" or not isinstance(given[key], bool)):
+            _path(key, given[key])
+    if not isinstance(seats := given.get("member_models", {}), Mapping):
+        pairs = _listed(seats)
+        if not all(isinstance(pair, str) and "=" in pair.strip("=") for pair in pairs):
+            raise CouncilInputError("--member-model takes ID=MODEL, as in skeptic=openai:gpt-5.6-luna.")
+        given["member_models"] = dict(pair.split("=", 1) for pair in pairs)
+    return given
+
+
+def _listed(value: object) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+
+
+def _path(key: str, value: object) -> PathLike:
+    if not isinstance(value, str | os.PathLike):
+        raise CouncilInputError(f"{key}: give a path, as text or a Path, not {type(value).__name__}.")
+    return value

@@ -1,0 +1,1 @@
+"""The state machine, its state, and its nodes."""

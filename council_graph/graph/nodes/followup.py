@@ -1,0 +1,41 @@
+"""A member or the moderator answers a question about a finished debate."""
+
+from council_graph.debate.budget import estimate_tokens
+from council_graph.debate.evidence import check_evidence, evidence_flags
+from council_graph.debate.members import MODERATOR
+from council_graph.debate.record import Source
+from council_graph.debate.replies import FollowupReply, Form
+from council_graph.debate.result import Followup
+from council_graph.debate.rules import citable
+from council_graph.graph.context import Resources
+from council_graph.graph.nodes.plumbing import announce, ask_one, cue_for, why_silent
+from council_graph.graph.nodes.report import priced
+from council_graph.graph.state import Json, State, halted, read, update
+from council_graph.prompting import tasks
+
+
+async def followup(state: State, resources: Resources) -> Json:
+    debate = read(state)
+    inquiry = debate.inquiry
+    assert inquiry is not None
+    task, budget = tasks.followup(debate, inquiry.member), resources.settings.token_budget
+    needed = sum(map(estimate_tokens, [task, *(source.text for source in debate.quotable)]))
+    if budget and needed > budget:
+        return halted(f"The follow-up needs at least --token-budget {needed}.", "followup")
+    announce(debate, "followup", "Follow-up", [inquiry.member])
+    cue = cue_for(debate, inquiry.id, "followup", None if inquiry.member == MODERATOR else inquiry.member)
+    form = Form(FollowupReply, choices={"sources": citable(debate)})
+    reply, answers = await ask_one(debate, resources, cue, form, task)
+    if reply is None:
+        return halted(why_silent(answers, "The follow-up got no answer"), "followup")
+    sources = [*debate.quotable, Source(id="followup", name="the follow-up question", text=inquiry.question)]
+    evidence = check_evidence(reply.evidence, sources)
+    answered = Followup(
+        member=inquiry.member,
+        question=inquiry.question,
+        answer=reply.argument,
+        evidence=evidence,
+        flags=evidence_flags(evidence, [reply.argument], sources),
+        usage=await priced(answers.calls),
+    )
+    return update(followups=[*debate.followups, answered])

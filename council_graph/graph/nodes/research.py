@@ -1,0 +1,156 @@
+"""Ground the debate: choose the queries, search them all at once, and write the brief."""
+
+from collections import Counter
+from itertools import chain, zip_longest
+from math import inf
+
+from langgraph.types import Overwrite, Send
+
+from council_graph.config.settings import Settings
+from council_graph.debate.budget import estimate_tokens, room_for_pages
+from council_graph.debate.events import Searching
+from council_graph.debate.members import MODERATOR
+from council_graph.debate.record import Debate, Notice, Search, Source
+from council_graph.debate.replies import BriefReply, Form, QueriesReply
+from council_graph.debate.result import Brief, BriefFinding
+from council_graph.graph.context import Resources
+from council_graph.graph.nodes.plumbing import (
+    announce,
+    ask_one,
+    cue_for,
+    current_debate,
+    emit,
+    note,
+    spending,
+    why_silent,
+)
+from council_graph.graph.state import Json, State, halted, read, update
+from council_graph.prompting import tasks
+from council_graph.speakers.base import Fault
+from council_graph.speakers.search import LONGEST_QUERY
+
+_MOST_QUERIES = 5
+
+
+async def research(state: State, resources: Resources) -> Json:
+    debate = read(state)
+    announce(debate, "research", "Choosing what to look up", [MODERATOR])
+    cue = cue_for(debate, "research", "research")
+    reply, answers = await ask_one(debate, resources, cue, Form(QueriesReply), tasks.research(debate))
+    if answers.fatal:
+        return spending(answers) | halted(answers.fatal, "research")
+    if reply is None:
+        answers.notices.append(
+            _gap(debate, why_silent(answers, "Research was skipped, since no queries were given"))
+        )
+        return spending(answers)
+    queries = list(dict.fromkeys(" ".join(query.split())[:LONGEST_QUERY] for query in reply.queries))[
+        :_MOST_QUERIES
+    ]
+    emit(Searching(type="council.searching", run_id=debate.plan.run_id, queries=queries))
+    return spending(answers) | update(queries=queries)
+
+
+def after_research(state: State) -> str | list[Send]:
+    if state.get("failure"):
+        return "halt"
+    return [Send("search", {"query": number}) for number in range(len(state["queries"]))] or "map_domain"
+
+
+async def search(task: Json, resources: Resources) -> Json:
+    debate = current_debate()
+    query = debate.queries[task["query"]]
+    try:
+        if resources.searcher is None:
+            raise Fault("the run was resumed with no way to search", "turn")
+        found = await resources.searcher(query, cue_for(debate, f"search{task['query'] + 1}", "search"))
+    except Fault as fault:
+        return update(searches=[Search(query=query, pages=[], error=str(fault))])
+    pages = [
+        Source(
+            id="",
+            name=page.title or page.url or "search result",
+            text=page.content,
+            url=page.url or None,
+            date=page.published_date or None,
+        )
+        for page in found
+        if page.content
+    ]
+    return update(searches=[Search(query=query, pages=pages)])
+
+
+async def brief(state: State, resources: Resources) -> Json:
+    debate = read(state)
+    debate.searches.sort(key=lambda done: debate.queries.index(done.query))
+    notices = _failures(debate) + _file_pages(debate, resources.settings)
+    filed = update(web_sources=debate.web_sources) | {"searches": Overwrite([])}
+    if not debate.web_sources:
+        notices = notices or [_gap(debate, "Research found nothing, so the council debated without it.")]
+        return filed | update(
+            notices=notices, brief=Brief(findings=[], contested=[], unknown=[], queries=debate.queries)
+        )
+    announce(debate, "brief", "Writing the research brief", [MODERATOR])
+    dates = {page.id: page.date for page in debate.web_sources}
+    form = Form(BriefReply, choices={"pages": [source.id for source in debate.documents]})
+    reply, answers = await ask_one(
+        debate, resources, cue_for(debate, "brief", "brief"), form, tasks.research(debate)
+    )
+    answers.notices += notices
+    if answers.fatal:
+        return filed | spending(answers) | halted(answers.fatal, "brief")
+    if reply is None:
+        answers.notices.append(
+            _gap(debate, why_silent(answers, "Members read the search results without a brief"))
+        )
+        reply = BriefReply(findings=[])
+    findings = [BriefFinding(text=f.text, source=f.source, date=dates.get(f.source)) for f in reply.findings]
+    written = Brief(
+        findings=findings, contested=reply.contested, unknown=reply.unknown, queries=debate.queries
+    )
+    return filed | spending(answers) | update(brief=written)
+
+
+def _failures(debate: Debate) -> list[Notice]:
+    """One warning for each cause, since a bad key fails every search alike."""
+    failed: dict[str, list[str]] = {}
+    for done in debate.searches:
+        if done.error:
+            failed.setdefault(done.error.rstrip("."), []).append(f'"{done.query}"')
+    return [
+        _gap(
+            debate,
+            f"Every search failed, so the council debated without research: {error}."
+            if len(queries) == len(debate.queries)
+            else f"The search for {' and '.join(queries)} failed: {error}.",
+        )
+        for error, queries in failed.items()
+    ]
+
+
+def _file_pages(debate: Debate, settings: Settings) -> list[Notice]:
+    """Make each distinct result a source, as far as the limit on all sources and the budget allow."""
+    # By rank first, so that if the limit is met, every query keeps its best results.
+    ranked = chain.from_iterable(zip_longest(*(done.pages for done in debate.searches)))
+    pages = {(page.url, page.text): page for page in ranked if page}.values()
+    dropped: Counter[str] = Counter()
+    characters = settings.max_source_chars - sum(len(source.text) for source in debate.quotable)
+    tokens = room_for_pages(debate, settings.token_budget) if settings.token_budget else inf
+    for page in pages:
+        cost = estimate_tokens(page.model_dump_json())
+        if len(page.text) > characters:
+            dropped["--max-source-chars"] += 1
+        elif cost > tokens:
+            dropped["--token-budget"] += 1
+        else:
+            characters, tokens = characters - len(page.text), tokens - cost
+            debate.web_sources.append(page.model_copy(update={"id": f"W{len(debate.web_sources) + 1}"}))
+    return [
+        _gap(debate, f"Left out {count} of {len(pages)} search results, which do not fit. Raise {limit}.")
+        for limit, count in dropped.items()
+    ]
+
+
+def _gap(debate: Debate, text: str) -> Notice:
+    note(debate, text)
+    return Notice(text=text, gap=True)

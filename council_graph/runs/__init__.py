@@ -1,0 +1,1 @@
+"""Start, reopen, drive and keep a run: the store and the journal."""

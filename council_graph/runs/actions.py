@@ -1,0 +1,105 @@
+"""The four things that can be done with a council, from arguments to a result."""
+
+from collections.abc import Sequence
+
+from council_graph.concurrency import in_thread
+from council_graph.config.arguments import Arguments
+from council_graph.debate.members import MODERATOR, slug
+from council_graph.debate.request import Request
+from council_graph.debate.result import Result
+from council_graph.errors import CouncilInputError
+from council_graph.graph.context import Resources, gather_resources
+from council_graph.paths import store_home
+from council_graph.runs import runner
+from council_graph.runs.keeping import remembered_settings, with_journal_entry
+from council_graph.runs.store import Run, Setup, find_run
+from council_graph.speakers.lineup import EVERYONE, Lineup
+
+_MODEL_FLAGS = {"model", "moderator_model", "member_models", "base_url"}
+
+
+async def convene(question: str, arguments: Arguments) -> Result:
+    def gather() -> tuple[Request, Resources]:
+        settings = arguments.settings()
+        request, notes = arguments.request(settings)
+        resources = gather_resources(settings, arguments.given.get("search"))
+        resources.notes = notes
+        return request, resources
+
+    request, resources = await in_thread(gather)
+    return await runner.start(question, request, resources, arguments.home, arguments.listener)
+
+
+async def resume(reference: str, skip: Sequence[str], arguments: Arguments) -> Result:
+    run = _find(reference, arguments)
+    manifest, saved = run.manifest(), run.verdict()
+    # A finished run needs no model, unless a follow-up is still open.
+    if saved and not (skip or manifest.followup):
+        if manifest.journal and not manifest.journaled:
+            return with_journal_entry(run, saved, arguments.settings(remembered_settings(manifest)))
+        return saved
+    resources = await _resources_for(run, manifest.in_force, arguments)
+    return await runner.resume(run, resources, skip, arguments.listener)
+
+
+async def followup(reference: str, text: str, member: str | None, arguments: Arguments) -> Result:
+    run = _finished(reference, arguments)
+    resources = await _resources_for(run, run.manifest(), arguments)
+    return await runner.follow_up(run, text, member, resources, arguments.listener)
+
+
+async def revisit(reference: str, text: str, arguments: Arguments) -> Result:
+    run = _finished(reference, arguments)
+    resources = await _resources_for(run, run.manifest(), arguments)
+    request, resources.notes = await in_thread(lambda: arguments.request(resources.settings))
+    return await runner.revisit(run, text, request, resources, arguments.listener)
+
+
+def _find(reference: str, arguments: Arguments) -> Run:
+    if arguments.given.get("store") is False:
+        raise CouncilInputError(
+            "resume, followup and revisit write to the run's store, so they cannot take store=False. "
+            "Leave it out, or name the store's folder."
+        )
+    return find_run(arguments.home or store_home(), reference)
+
+
+def _finished(reference: str, arguments: Arguments) -> Run:
+    run = _find(reference, arguments)
+    saved = run.result()
+    if saved is None or saved.status not in ("complete", "partial"):
+        raise run.unfinished()
+    return run
+
+
+async def _resources_for(run: Run, setup: Setup, arguments: Arguments) -> Resources:
+    """The run's own models and limits, unless a flag says otherwise."""
+    flagged = bool(_MODEL_FLAGS & arguments.given.keys())
+    moved = (
+        f"Run {run.id} was held on {', '.join(dict.fromkeys(setup.labels.values()))}, at an endpoint or "
+        "command that your present settings do not give. Name it again with --model and --base-url, or "
+        "name another in the same way to go on with that."
+    )
+    settings = await in_thread(lambda: arguments.settings(remembered_settings(setup)))
+    try:
+        resources = await in_thread(lambda: gather_resources(settings, arguments.given.get("search")))
+    except CouncilInputError as error:
+        raise error if flagged else CouncilInputError(f"{moved}\n{error}") from None
+    now, named = resources.lineup.fingerprints, _seats_named(arguments, resources.lineup)
+    for seat in {*now, *setup.fingerprints}:
+        # A seat with no model of its own goes with everyone else.
+        speaking = seat if seat in now else EVERYONE
+        before = setup.fingerprints.get(seat, setup.fingerprints.get(EVERYONE))
+        if speaking not in named and now[speaking] != before:
+            raise CouncilInputError(moved)
+    return resources
+
+
+def _seats_named(arguments: Arguments, lineup: Lineup) -> set[str]:
+    """The seats whose model or address the caller has just chosen."""
+    given = arguments.given
+    named = {slug(seat) for seat in given.get("member_models", {})}
+    named |= {seat for seat, flag in ((EVERYONE, "model"), (MODERATOR, "moderator_model")) if flag in given}
+    if "base_url" in given:
+        named |= {seat for seat, speaker in lineup.speakers.items() if speaker.at_base_url}
+    return named
