@@ -69,7 +69,7 @@ class Saboteur:
     def __call__(self, received):
         seat, call = received.body["model"], Call(received.prompt, received.schema)
         dice = self.dice.setdefault(seat, random.Random(f"{self.seed}:{seat}"))
-        fields, turn = call.schema["properties"], call.prompt.partition("# Correction needed")[0].strip()
+        fields, turn = call.schema["properties"], received.messages[0][1].partition("# Your reply")[0].strip()
         turns = self.stances.setdefault(seat, {}) if "stance" in fields else {}
         turns.setdefault(turn, None)
         if dice.random() < self.share:

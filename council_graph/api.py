@@ -63,7 +63,7 @@ def build_graph(*, checkpointer: Checkpointer = None, **arguments: Unpack[ModelA
 
 
 def resources_for_graph(arguments: Arguments, asked: dict[str, object] | None = None) -> Resources:
-    resources = gather_resources(arguments.settings(asked), arguments.given.get("search"))
+    resources = gather_resources(arguments.settings(asked), arguments.given.get("search"), can_pause=True)
     if resources.lineup.host:
         raise CouncilInputError("Host mode needs a stored run. Use the council command, or convene(store=…).")
     resources.writes_message = True

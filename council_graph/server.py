@@ -8,11 +8,12 @@ from langgraph.runtime import get_runtime
 from pydantic import BaseModel, Field
 
 from council_graph.api import resources_for_graph
+from council_graph.asking.queue import CallQueue
 from council_graph.concurrency import once
 from council_graph.config.arguments import Arguments
 from council_graph.config.settings import Settings
 from council_graph.errors import CouncilInputError
-from council_graph.graph.context import Gates, Resources, make_gates
+from council_graph.graph.context import Resources
 from council_graph.graph.graph import compile_graph
 from council_graph.speakers.providers import PROVIDERS
 
@@ -41,9 +42,9 @@ class Context(BaseModel):
 
 
 @once
-def _operator() -> tuple[Settings, Gates]:
+def _operator() -> tuple[Settings, CallQueue]:
     settings = Arguments({}).settings()
-    return settings, make_gates(settings.concurrency)
+    return settings, CallQueue(settings.concurrency)
 
 
 def _resources() -> Resources:
@@ -55,7 +56,7 @@ def _resources() -> Resources:
 @lru_cache(maxsize=128)
 def _resources_for(context_json: str) -> Resources:
     context = Context.model_validate_json(context_json)
-    operator, gates = _operator()
+    operator, queue = _operator()
     # A form sends a field that was left blank as "".
     asked = {key: value for key, value in context.model_dump().items() if value}
     for name in filter(None, (context.model, context.moderator_model)):
@@ -70,7 +71,7 @@ def _resources_for(context_json: str) -> Resources:
             )
     resources = resources_for_graph(Arguments({}), asked)
     # One cap on calls for the whole process, or each new context would bring its own.
-    resources.gates = gates
+    resources.queue = queue
     return resources
 
 

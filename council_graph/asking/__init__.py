@@ -1,1 +1,1 @@
-"""From a prompt to a checked reply: repair, retry and usage, above every speaker."""
+"""A call as a conversation: repair, retry and usage, once for every speaker."""

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from council_graph.asking.asking import MOST_CALLS
+from council_graph.asking.ask import MOST_CALLS
 from council_graph.debate.agenda import panel_sizes
 from council_graph.debate.budget import (
     INSTRUCTION_TOKENS,

@@ -24,7 +24,7 @@ from council_graph.report.text import blocks, bullets, inline
 from council_graph.report.verdict import verdict_section
 from council_graph.runs import runner
 from council_graph.runs.store import Run
-from council_graph.speakers.base import Cue
+from council_graph.speakers.base import CallInfo
 from council_graph.speakers.lineup import EVERYONE
 
 # A free answer may be as long as the memo and what code adds beneath it.
@@ -106,10 +106,10 @@ async def _free_answer(bench: Bench, matter: Matter, step: str, draft: str | Non
     name = f"{matter.folder}/{step}"
     if advice := bench.workspace.load(f"{name}.json", Advice):
         return advice
-    debate, cue = matter.debate, Cue(f"c{matter.number}-{step}", step)
+    debate, call = matter.debate, CallInfo(f"c{matter.number}-{step}", step)
     words = (debate.plan.mode.verdict.memo or Memo(shape="")).words + _WORDS_BENEATH_MEMO
     task = render("eval/plain.md", debate=debate, draft=draft, words=words)
-    answers = await bench.ask(debate, cue, Form(_FreeReply), task, name, matter.number, free=True)
+    answers = await bench.ask(debate, call, Form(_FreeReply), task, name, matter.number, free=True)
     if answers is None:
         return None
     advice = spent(usage_of(answers.calls))
@@ -126,9 +126,9 @@ async def _sample(bench: Bench, matter: Matter, sample: str, step: str) -> Advic
     name = f"{matter.folder}/{sample}"
     if advice := bench.workspace.load(f"{name}.json", Advice):
         return advice
-    debate, cue = alone(matter.debate), Cue(f"c{matter.number}-{sample}", step)
+    debate, call = alone(matter.debate), CallInfo(f"c{matter.number}-{sample}", step)
     task = render("eval/single.md", debate=debate)
-    answers = await bench.ask(debate, cue, single_form(debate), task, name, matter.number)
+    answers = await bench.ask(debate, call, single_form(debate), task, name, matter.number)
     if answers is None:
         return None
     if reply := answers.replies.get(EVERYONE):

@@ -10,16 +10,16 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint
 from langgraph.types import Command
 
-from council_graph.asking.asking import Answers, Ask, consult
+from council_graph.asking.ask import Answers, Task, ask
 from council_graph.debate.record import Debate
 from council_graph.debate.replies import Form, MinorityReply, R
 from council_graph.debate.result import HostRequest
 from council_graph.evaluation.workspace import Workspace
 from council_graph.graph.context import Resources
 from council_graph.prompting.templates import render
-from council_graph.speakers.base import Cue, Speaker
+from council_graph.speakers.base import CallInfo, Speaker
 from council_graph.speakers.host import HostSpeaker, Mailbox
-from council_graph.speakers.lineup import EVERYONE, Lineup
+from council_graph.speakers.lineup import EVERYONE
 
 
 class Stopped(Exception):
@@ -41,44 +41,49 @@ class Bench:
 
     def own_resources(self) -> Resources:
         """A run writes its id and its mailbox into these. Models and the cap on calls stay shared."""
-        resources, host = copy(self.resources), HostSpeaker()
-        speakers = self.resources.lineup.speakers.items()
-        resources.lineup = Lineup({seat: host if isinstance(s, HostSpeaker) else s for seat, s in speakers})
-        return resources
+        return copy(self.resources)
 
     def wait_for(self, request: HostRequest, case: int, prefix: str = "") -> None:
         wanted = CaseRequest(**{**dict(request), "id": prefix + request.id, "case": case})
         self.waiting[wanted.id] = wanted
 
     async def ask(
-        self, debate: Debate, cue: Cue, form: Form[R], task: str, folder: str, case: int, free: bool = False
+        self,
+        debate: Debate,
+        call: CallInfo,
+        form: Form[R],
+        task: str,
+        folder: str,
+        case: int,
+        free: bool = False,
     ) -> Answers[R] | None:
         """One reply from the main model, under the key EVERYONE. None while the host has yet to give it."""
-        ask = Ask(cue, {EVERYONE: form}, lambda keys: task, free=free)
-        speaker = self.own_resources().lineup[EVERYONE]
+        wanted = Task(call, {EVERYONE: form}, lambda keys: task, free=free)
+        speaker = self.resources.lineup[EVERYONE]
         if not isinstance(speaker, HostSpeaker):
-            answers = await self._consult(speaker, ask, debate)
+            answers = await self._ask(speaker, wanted, debate)
             if not answers.replies:
                 await self._probe(speaker, debate)
             return answers
         self.workspace.path(folder).mkdir(parents=True, exist_ok=True)
-        mailbox = speaker.mailbox = Mailbox(self.workspace.path(folder))
+        mailbox = Mailbox(self.workspace.path(folder))
+        speaker = HostSpeaker(mailbox)
         finished: list[Answers[R]] = []
 
         # The host speaks through an interrupt. Its answer files are the lasting state, and are replayed.
         @entrypoint(checkpointer=InMemorySaver())
-        async def call(given: str) -> None:
-            finished.append(await self._consult(speaker, ask, debate))
+        async def answered(given: str) -> None:
+            finished.append(await self._ask(speaker, wanted, debate))
 
-        config: RunnableConfig = {"configurable": {"thread_id": cue.id}}
-        step: Any = await call.ainvoke(cue.id, config)
+        config: RunnableConfig = {"configurable": {"thread_id": call.id}}
+        step: Any = await answered.ainvoke(call.id, config)
         while not finished:
             request = mailbox.request(step["__interrupt__"][-1].value)
             answer = mailbox.collect(request) or (request.id in self.skip and {"id": request.id})
             if not answer:
                 self.wait_for(request, case)
                 return None
-            step = await call.ainvoke(Command(resume=answer), config)
+            step = await answered.ainvoke(Command(resume=answer), config)
         return finished[0]
 
     async def check_models(self, debate: Debate) -> None:
@@ -90,16 +95,16 @@ class Bench:
     async def _probe(self, speaker: Speaker, debate: Debate) -> None:
         """A failure is the case's own only if the model still answers a prompt with none of the case in it."""
         task = render("eval/probe.md")
-        ask = Ask(Cue("probe", "probe"), {EVERYONE: Form(MinorityReply)}, lambda keys: task)
+        wanted = Task(CallInfo("probe", "probe"), {EVERYONE: Form(MinorityReply)}, lambda keys: task)
         plan = debate.plan.model_copy(update={"question": task})
-        answers = await self._consult(speaker, ask, debate.model_copy(update={"plan": plan, "sources": []}))
+        answers = await self._ask(speaker, wanted, debate.model_copy(update={"plan": plan, "sources": []}))
         if not answers.calls:
             raise Stopped(answers.fatal or f"{speaker.label} is not answering: {answers.errors[EVERYONE]}")
 
-    async def _consult(self, speaker: Speaker, ask: Ask[R], debate: Debate) -> Answers[R]:
+    async def _ask(self, speaker: Speaker, task: Task[R], debate: Debate) -> Answers[R]:
         def note(text: str) -> None:
             if not isinstance(speaker, HostSpeaker):
-                self.say(f"{ask.cue.id}: {text}")
+                self.say(f"{task.call.id}: {text}")
 
-        async with self.resources.gate(speaker):
-            return await consult(speaker, ask, debate, self.resources.settings.timeout, note)
+        timeout, queue = self.resources.settings.timeout, self.resources.queue
+        return await ask(speaker, task, debate, timeout=timeout, queue=queue, note=note)

@@ -14,7 +14,7 @@ from council_graph.evaluation.arms import Matter
 from council_graph.evaluation.bench import Bench
 from council_graph.evaluation.cases import Case, digest
 from council_graph.prompting.templates import render
-from council_graph.speakers.base import Cue
+from council_graph.speakers.base import CallInfo
 from council_graph.speakers.lineup import EVERYONE
 
 FOLDER = "judging"
@@ -63,7 +63,7 @@ async def mark(bench: Bench, matter: Matter, arm: str, advice: Advice, case: Cas
     form = Form(MarkReply, fields, {"stances": [*choices, NEED_FACT], "flaws": list(planted)})
     task = render("eval/mark.md", text=advice.text, options=options, flaws=planted)
     debate = matter.debate.model_copy(update={"sources": []})
-    answers = await bench.ask(debate, Cue(name, "judge"), form, task, FOLDER, matter.number)
+    answers = await bench.ask(debate, CallInfo(name, "judge"), form, task, FOLDER, matter.number)
     if answers is None:
         return None
     marks = Marks(error=answers.errors.get(EVERYONE), calls=len(answers.calls))
@@ -92,7 +92,7 @@ async def match(
     )
     task = render("eval/judge.md", flaws=planted, findings=findings)
     debate = matter.debate.model_copy(update={"sources": []})
-    answers = await bench.ask(debate, Cue(name, "judge"), form, task, FOLDER, matter.number)
+    answers = await bench.ask(debate, CallInfo(name, "judge"), form, task, FOLDER, matter.number)
     if answers is None:
         return None
     reply = answers.replies.get(EVERYONE)

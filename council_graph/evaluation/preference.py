@@ -16,7 +16,7 @@ from council_graph.evaluation.bench import Bench
 from council_graph.evaluation.cases import digest
 from council_graph.evaluation.judging import FOLDER
 from council_graph.prompting.templates import render
-from council_graph.speakers.base import Cue
+from council_graph.speakers.base import CallInfo
 from council_graph.speakers.lineup import EVERYONE
 
 _LETTERS = ("A", "B")
@@ -58,7 +58,7 @@ async def _compare(bench: Bench, matter: Matter, pair: dict[str, Advice]) -> Ran
     arms = dict(zip(_LETTERS, texts, strict=True))
     task = render("eval/rank.md", answers={letter: texts[arm] for letter, arm in arms.items()})
     form = Form(PreferenceReply, choices={"letters": _LETTERS})
-    answers = await bench.ask(matter.debate, Cue(name, "judge"), form, task, folder, matter.number)
+    answers = await bench.ask(matter.debate, CallInfo(name, "judge"), form, task, folder, matter.number)
     if answers is None:
         return None
     reply = answers.replies.get(EVERYONE)

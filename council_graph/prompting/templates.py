@@ -6,19 +6,12 @@ import re
 import tomllib
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
-from typing import NamedTuple
 
 from jinja2 import DictLoader, Environment, StrictUndefined
 
-from council_graph.debate.members import Member
 from council_graph.debate.record import Debate
 from council_graph.debate.result import Turn
 from council_graph.paths import PROMPTS
-
-
-class _Names(NamedTuple):
-    role: str
-    name: str | None
 
 
 def render(template: str, **values: object) -> str:
@@ -47,15 +40,12 @@ def environment() -> Environment:
     jinja = Environment(
         loader=DictLoader(_templates()), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    jinja.filters.update(fence=_fence, quoted=_quoted, counts=_counts)
+    jinja.filters.update(fence=fence, quoted=_quoted, counts=_counts)
     jinja.globals.update(anonymous=_anonymous, said=_said, checks=wording()["checks"])
-    # Compiled now, or every member of the first step would wait for it.
-    for name in ("steps/parts.md", "steps/said.md", "steps/turn.md", "moderator.md"):
-        jinja.get_template(name)
     return jinja
 
 
-def _fence(text: str, kind: str, **attributes: str | None) -> str:
+def fence(text: str, kind: str, **attributes: str | None) -> str:
     """The tag carries a hash of the text, so the text cannot hold the tag that closes it."""
     tag = f"{kind}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"
     labels = "".join(f" {name}={_quoted(value)}" for name, value in attributes.items() if value)
@@ -71,33 +61,24 @@ def _counts(tally: dict[str, int]) -> str:
 
 
 def _anonymous(debate: Debate, member_id: str) -> Callable[[str], str]:
-    return partial(_withhold, _names_of(debate.seat(member_id)))
+    seat = debate.seat(member_id)
+    # A name of one letter cannot be told from an option's id.
+    named = len(seat.name) > 1 and (seat.name != seat.role or seat.persona)
+    return partial(_withhold, seat.role.removeprefix("The "), seat.name if named else None)
 
 
 def _said(debate: Debate, turn: Turn, follows: str | None, with_findings: bool) -> str:
-    names = _names_of(debate.seat(turn.member))
-    return _written_out(turn.model_dump_json(), names, debate.plan.short, follows, with_findings)
-
-
-@lru_cache(maxsize=512)
-def _written_out(turn_json: str, names: _Names, short: bool, follows: str | None, with_findings: bool) -> str:
-    """Cached, since every member of a step reads the same turns."""
-    turn, say = Turn.model_validate_json(turn_json), partial(_withhold, names)
+    say, short = _anonymous(debate, turn.member), debate.plan.short
     return render(
         "steps/said.md", turn=turn, say=say, short=short, follows=follows, with_findings=with_findings
     )
 
 
-def _names_of(seat: Member) -> _Names:
-    # A name of one letter cannot be told from an option's id.
-    named = len(seat.name) > 1 and (seat.name != seat.role or seat.persona)
-    return _Names(seat.role.removeprefix("The "), seat.name if named else None)
-
-
-def _withhold(names: _Names, text: str) -> str:
+@lru_cache(maxsize=1024)  # every member of a step reads the same turns
+def _withhold(role: str, name: str | None, text: str) -> str:
     """Hides a speaker who names itself, and indents its lines so that none can pose as another turn."""
     # Only where a sentence starts: "such as the customer in Ohio" names no speaker.
-    pattern = rf"(?:^|(?<=[.!?]\s))as (?:the|a|an) {re.escape(names.role)}\b"
-    if names.name:
-        pattern += rf"|(?-i:(?<![A-Za-z]){re.escape(names.name)}(?![A-Za-z]))"
+    pattern = rf"(?:^|(?<=[.!?]\s))as (?:the|a|an) {re.escape(role)}\b"
+    if name:
+        pattern += rf"|(?-i:(?<![A-Za-z]){re.escape(name)}(?![A-Za-z]))"
     return re.sub(pattern, "[name withheld]", text, flags=re.I | re.M).replace("\n", "\n  ")

@@ -11,6 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import Command, StateSnapshot
 
+from council_graph.asking.search import choose_searcher
 from council_graph.concurrency import in_thread
 from council_graph.debate.events import CouncilEvent, Noted
 from council_graph.debate.outcome import conclude
@@ -151,8 +152,10 @@ class _Session:
     async def advance(self, given: Any) -> Result:
         self.resources.run_id = self.run.id
         self.resources.drafts = self.drafts
-        if host := self.resources.lineup.host:
-            host.mailbox = self.mailbox
+        lineup = self.resources.lineup = self.resources.lineup.with_mailbox(self.mailbox)
+        self.resources.searcher = choose_searcher(
+            self.resources.search, lineup.host, self.resources.settings.timeout
+        )
         try:
             result = await _stream(self.graph, given, self.config, self.listen) or await self._standing()
         except CouncilRunError as error:

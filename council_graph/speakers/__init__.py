@@ -1,1 +1,1 @@
-"""Whatever can answer a prompt: a chat model, the embedded model, the host agent or a command."""
+"""Adapters for whatever can answer: a chat model, the embedded model, the host, a command or an agent."""

@@ -1,14 +1,23 @@
-"""The one interface: this prompt, this schema, a reply."""
+"""The one interface: a speaker is given a conversation, and gives a response or raises a fault."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
-from council_graph.prompting.prompt import Prompt
+from council_graph.prompting.conversation import Conversation
+
+FaultKind = Literal[
+    "passing",  # worth trying again
+    "limited",  # the same, for longer
+    "unreachable",  # fatal, unless it clears at once
+    "turn",  # costs this turn
+    "rejected",  # the request itself was refused: fatal, unless the model has taken others
+    "fatal",  # would meet every later call too
+]
 
 
 @dataclass(frozen=True)
-class Cue:
+class CallInfo:
     """Which call this is. `id` is unique within a run, and safe as a file name."""
 
     id: str
@@ -23,7 +32,7 @@ class Cue:
 
 
 @dataclass(frozen=True)
-class Speech:
+class Response:
     text: str
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -33,18 +42,9 @@ class Speech:
 
 
 class Fault(Exception):
-    """A call that gave no reply.
+    """A call that gave no response."""
 
-    A "passing" fault is worth retrying, and a "limited" one for longer. One of the "turn" costs that turn,
-    and a "fatal" one would meet every later call too. "unreachable" is fatal unless it clears at once.
-    """
-
-    def __init__(
-        self,
-        reason: str,
-        kind: Literal["passing", "limited", "unreachable", "turn", "fatal"],
-        retry_after: float | None = None,
-    ) -> None:
+    def __init__(self, reason: str, kind: FaultKind, retry_after: float | None = None) -> None:
         super().__init__(reason)
         self.kind = kind
         self.retry_after = retry_after
@@ -59,11 +59,11 @@ class Speaker(ABC):
     spec: str | None = None
     # Whether the council's base URL decides where its calls go.
     at_base_url = False
-    # Whether the turn's deadline and the cap on calls at once apply.
+    # Whether retries, the turn's deadline and the cap on calls at once apply.
     timed = True
     # Whether debates on it are short unless the caller says otherwise.
     small = False
-    # Whether the schema reaches it apart from the prompt, which then need not spell it out.
+    # Whether the schema reaches it apart from the messages, which then need only list the fields.
     takes_schema = False
 
     def prepare(self) -> list[str]:
@@ -71,12 +71,4 @@ class Speaker(ABC):
         return []
 
     @abstractmethod
-    async def speak(self, prompt: Prompt, cue: Cue) -> Speech: ...
-
-
-class Drafts(Protocol):
-    """Holds a reply that was sent back for repair, so that a run killed meanwhile need not pay for it again."""
-
-    def find(self, speaker: Speaker, prompt: Prompt, cue: Cue) -> Speech | None: ...
-
-    def keep(self, speaker: Speaker, prompt: Prompt, cue: Cue, speech: Speech) -> None: ...
+    async def speak(self, conversation: Conversation, call: CallInfo) -> Response: ...

@@ -1,109 +1,133 @@
 """Any LangChain chat model as a speaker."""
 
+import hashlib
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal
+from dataclasses import dataclass
+from inspect import iscoroutinefunction
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.base import RunnableBindingBase
 
-from council_graph.asking.faults import Rejected, diagnose
 from council_graph.concurrency import in_thread
-from council_graph.prompting.prompt import Prompt
-from council_graph.speakers.base import Cue, Fault, Speaker, Speech
-from council_graph.speakers.layout import PaidCache, lay_out
+from council_graph.prompting.conversation import Conversation
+from council_graph.prompting.schemas import undescribed
+from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
+from council_graph.speakers.faults import Service, diagnose
+from council_graph.speakers.responses import response_of
 
-_CUT = {"length", "max_tokens", "max_output_tokens"}
-_REFUSED = {"content_filter", "refusal", "safety", "prohibited_content", "recitation"}
-# How OpenRouter and DeepSeek end a reply that their own side broke off.
-_BROKEN_OFF = {"error", "insufficient_system_resource"}
-# LangChain zeroes the first where Anthropic counts writes by their lifetime.
-_CACHE_WRITES = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 _KEY_ATTRIBUTES = ("openai_api_key", "anthropic_api_key", "google_api_key")
+_NAME_ATTRIBUTES = ("model", "model_name", "model_id", "deployment_name")
+# Where the class's name is not the provider's usual one, which prices go by.
+_PROVIDER_NAMES = {"googlegenerativeai": "google_genai", "azureopenai": "azure", "mistralai": "mistral"}
+# With a `response_format`, OpenAI's client raises these instead of returning the reply.
+_ENDINGS: dict[str, Any] = {"LengthFinishReasonError": "cut", "ContentFilterFinishReasonError": "refused"}
+_CACHE_MARKS = {
+    "anthropic": {"cache_control": {"type": "ephemeral"}},
+    "openai": {"prompt_cache_breakpoint": {"mode": "explicit"}},
+}
+# About 5,000 tokens: over the least that either provider will cache.
+_WORTH_CACHING = 20_000
 
 
+@dataclass(eq=False, repr=False)
 class ChatSpeaker(Speaker):
-    key_hint = "Check the key that the model was built with."
-    address: str | None = None
-    secret: str | None = None
-    paid_cache: PaidCache | None = None
-    takes_schema = True
+    model: Callable[[], Awaitable[Runnable[Any, Any]]]
+    service: Service
+    identity: str
+    # The provider, if it charges for writing to its cache.
+    paid_cache: str | None
+    takes_schema: bool = True
+    _refuses_arguments = False
+    _has_answered = False
 
-    def __init__(self, model: Callable[[], Awaitable[Runnable[Any, Any]]], label: str, identity: str) -> None:
-        self._model = model
-        self._refuses_arguments = False
-        self._has_answered = False
-        self.label = label
-        self.identity = identity
+    def __post_init__(self) -> None:
+        self.label = self.service.label
 
-    @classmethod
-    def of(cls, bound: Runnable[Any, Any]) -> "ChatSpeaker | None":
-        """For a chat model, bare or under `bind`, `with_config` or `with_retry`; None for anything else."""
-
-        async def given() -> Runnable[Any, Any]:
-            return bound
-
-        model, arguments = _unbound(bound)
-        if not isinstance(model, BaseChatModel):
-            return None
-        params = model._get_ls_params(**arguments)
-        name = params.get("ls_model_name")
-        label = f"{params.get('ls_provider')}:{name}" if name else type(model).__name__
-        speaker = cls(given, label, f"{label} {getattr(model, 'openai_api_base', None)}")
-        # A model of the caller's own making may ignore `response_format`.
-        speaker.takes_schema = any(hasattr(model, attribute) for attribute in _KEY_ATTRIBUTES)
-        for attribute in _KEY_ATTRIBUTES:
-            if reveal := getattr(getattr(model, attribute, None), "get_secret_value", None):
-                speaker.secret = reveal()
-        return speaker
-
-    async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
-        if self._refuses_arguments:
-            return await self._call(prompt, cue, bare=True)
+    async def speak(self, conversation: Conversation, call: CallInfo) -> Response:
         try:
-            return await self._call(prompt, cue, bare=False)
-        except Rejected:
-            # Refusals are worded too variously to match, so try with the schema in the prompt instead.
-            speech = await self._call(prompt, cue, bare=True)
-            self._refuses_arguments = True
-            return speech
+            return await self._send(conversation, call, bare=self._refuses_arguments)
+        except Fault as fault:
+            if fault.kind != "rejected" or self._refuses_arguments:
+                raise
+        # Refusals are worded too variously to match, so try with the schema in the prompt instead.
+        response = await self._send(conversation, call, bare=True)
+        self._refuses_arguments = True
+        return response
 
-    async def _call(self, prompt: Prompt, cue: Cue, *, bare: bool) -> Speech:
-        bound = await self._model()
+    async def _send(self, conversation: Conversation, call: CallInfo, *, bare: bool) -> Response:
+        bound = await self.model()
         model, _ = _unbound(bound)
-        cache = "anthropic" if model._llm_type == "anthropic-chat" else self.paid_cache
-        message, arguments = lay_out(prompt, cache, bare=bare, takes_schema=self.takes_schema)
-        messages = [message]
-        if speaks_openai := hasattr(model, "openai_api_base"):
+        messages, arguments = self._request(conversation, bare=bare)
+        if hasattr(model, "openai_api_base"):
             # A parent's token stream would switch streaming on, and many servers then report no usage.
-            arguments = {**arguments, "stream": False}
+            arguments["stream"] = False
         try:
-            if type(model)._agenerate is BaseChatModel._agenerate:
-                reply = await in_thread(lambda: bound.invoke(messages, traced(cue), **arguments))
+            if _only_blocks(model):
+                reply = await in_thread(lambda: bound.invoke(messages, traced(call), **arguments))
             else:
-                reply = await bound.ainvoke(messages, traced(cue), **arguments)
+                reply = await bound.ainvoke(messages, traced(call), **arguments)
         except Exception as error:
-            if ending := _ENDINGS_RAISED.get(type(error).__name__):
+            if ending := _ENDINGS.get(type(error).__name__):
                 usage = getattr(getattr(error, "completion", None), "usage", None)
                 tokens = (getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens"))
-                return Speech("", next(tokens), next(tokens), ending=ending)
-            over_http = speaks_openai or self.spec is not None
-            fault = diagnose(
-                error, self.label, self.key_hint, self.address, secret=self.secret, over_http=over_http
-            )
+                return Response("", next(tokens), next(tokens), ending=ending)
+            fault = diagnose(error, self.service)
             if fault.kind == "unreachable" and self._has_answered:
                 fault.kind = "passing"  # the address is right, so the server may be restarting
             raise fault from None
         self._has_answered = True
-        return speech_of(reply)
+        return response_of(reply)
+
+    def _request(self, conversation: Conversation, *, bare: bool) -> tuple[list[BaseMessage], dict[str, Any]]:
+        """The messages and the call's arguments. `bare` is for an endpoint that has refused our arguments.
+
+        A new schema misses a paid cache, and the schema changes with every step. So long sources get the
+        cache, and anything else, like a model that has gone wrong once, gets the strict schema.
+        """
+        cache = None if bare and self.paid_cache == "openai" else self.paid_cache
+        # Left to itself, OpenAI writes the whole prompt, which no other call repeats.
+        options: dict[str, Any] = {"prompt_cache_options": {"mode": "explicit"}}
+        arguments: dict[str, Any] = {"extra_body": options} if cache == "openai" else {}
+        long = sum(len(source.text) for source in conversation.sources) >= _WORTH_CACHING
+        if cache and long and (bare or not conversation.problems):
+            material, (first, *later) = conversation.material(), conversation.messages(whole_schema=True)
+            options["prompt_cache_key"] = hashlib.sha256(material.encode(errors="replace")).hexdigest()[:32]
+            shared = {"type": "text", "text": material, **_CACHE_MARKS[cache]}
+            own = {"type": "text", "text": first.text.removeprefix(material).lstrip()}
+            return [HumanMessage([shared, own]), *later], arguments
+        if conversation.schema and not bare:
+            schema = {"name": "reply", "strict": True, "schema": undescribed(conversation.schema)}
+            arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return conversation.messages(whole_schema=bare or not self.takes_schema), arguments
 
 
-# With a `response_format`, OpenAI's client raises these instead of returning the reply.
-_ENDINGS_RAISED: dict[str, Literal["cut", "refused"]] = {
-    "LengthFinishReasonError": "cut",
-    "ContentFilterFinishReasonError": "refused",
-}
+def chat_speaker(bound: Runnable[Any, Any]) -> ChatSpeaker | None:
+    """For a chat model, bare or under `bind`, `with_config` or `with_retry`; None for anything else."""
+
+    async def given() -> Runnable[Any, Any]:
+        return bound
+
+    model, arguments = _unbound(bound)
+    if not isinstance(model, BaseChatModel):
+        return None
+    names = (arguments.get("model"), *(getattr(model, attribute, None) for attribute in _NAME_ATTRIBUTES))
+    name, provider = next((name for name in names if isinstance(name, str)), None), _provider(model)
+    label = f"{provider}:{name}" if name else type(model).__name__
+    keys = [getattr(model, attribute) for attribute in _KEY_ATTRIBUTES if hasattr(model, attribute)]
+    secret = next((key.get_secret_value() for key in keys if hasattr(key, "get_secret_value")), None)
+    service = Service(label, secret=secret, over_http=hasattr(model, "openai_api_base"))
+    identity = f"{label} {getattr(model, 'openai_api_base', None)}"
+    # A model of the caller's own making, with no key that we know, may ignore `response_format`.
+    return ChatSpeaker(given, service, identity, provider if provider == "anthropic" else None, bool(keys))
+
+
+def traced(call: CallInfo) -> RunnableConfig:
+    """Names the call in traces, and keeps its raw JSON out of a parent's token stream."""
+    metadata = {"council_member": call.member, "council_step": call.step, "council_round": call.round}
+    return {"run_name": call.title, "tags": ["nostream"], "metadata": metadata}
 
 
 def _unbound(model: Any) -> tuple[Any, dict[str, Any]]:
@@ -114,27 +138,17 @@ def _unbound(model: Any) -> tuple[Any, dict[str, Any]]:
     return model, arguments
 
 
-def traced(cue: Cue) -> RunnableConfig:
-    """Names the call in traces, and keeps its raw JSON out of a parent's token stream."""
-    metadata = {"council_member": cue.member, "council_step": cue.step, "council_round": cue.round}
-    return {"run_name": cue.title, "tags": ["nostream"], "metadata": metadata}
+def _own_classes(model: BaseChatModel) -> list[type]:
+    return [kind for kind in type(model).__mro__ if kind not in BaseChatModel.__mro__]
 
 
-def speech_of(reply: AIMessage) -> Speech:
-    usage: Any = reply.usage_metadata or {}
-    reasons = {
-        str(reply.response_metadata.get(key)).lower()
-        for key in ("finish_reason", "stop_reason", "done_reason")
-    }
-    if broken := reasons & _BROKEN_OFF:
-        raise Fault(f"the provider broke off its reply ({broken.pop()})", "passing")
-    details = usage.get("input_token_details", {})
-    refusal = reply.additional_kwargs.get("refusal")
-    return Speech(
-        text=refusal or reply.text,
-        input_tokens=usage.get("input_tokens") or None,
-        output_tokens=usage.get("output_tokens") or None,
-        cached_tokens=details.get("cache_read"),
-        cache_write_tokens=sum(details.get(key) or 0 for key in _CACHE_WRITES) or None,
-        ending="refused" if refusal or reasons & _REFUSED else "cut" if reasons & _CUT else "finished",
-    )
+def _provider(model: BaseChatModel) -> str:
+    """From the name of the LangChain class that the model is, or extends."""
+    kind = next((k for k in _own_classes(model) if k.__module__.startswith("langchain_")), type(model))
+    name = kind.__name__.replace("Chat", "").lower()
+    return _PROVIDER_NAMES.get(name, name)
+
+
+def _only_blocks(model: BaseChatModel) -> bool:
+    """`ainvoke` would run such a model in the loop's small thread pool, a few members at a time."""
+    return not any(iscoroutinefunction(part) for kind in _own_classes(model) for part in vars(kind).values())

@@ -10,10 +10,10 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from pathlib import Path
 
-from council_graph.asking.faults import quotable
 from council_graph.errors import CouncilInputError
-from council_graph.prompting.prompt import Prompt
-from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+from council_graph.prompting.conversation import Conversation
+from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
+from council_graph.speakers.faults import quotable
 
 _NOT_ITS_KEYS = {"COUNCIL_API_KEY", "AGENT_COUNCIL_API_KEY", "TAVILY_API_KEY"}
 _MOST_BYTES = 1_000_000
@@ -34,7 +34,7 @@ class CommandSpeaker(Speaker):
         self.label = f"cmd:{Path(program).name}"
         self.identity = f"cmd:{command}"
 
-    async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
+    async def speak(self, conversation: Conversation, call: CallInfo) -> Response:
         environment = {name: value for name, value in os.environ.items() if name not in _NOT_ITS_KEYS}
         try:
             process = await asyncio.create_subprocess_exec(
@@ -44,7 +44,7 @@ class CommandSpeaker(Speaker):
             raise Fault(f"Cannot start {self.label}: {error.strerror}.", "fatal") from None
         assert process.stdin and process.stdout and process.stderr
         try:
-            process.stdin.write(prompt.text().encode())
+            process.stdin.write(conversation.text().encode())
             process.stdin.close()
             output, complaints = await asyncio.gather(_drain(process.stdout), _drain(process.stderr))
             await process.wait()
@@ -54,7 +54,7 @@ class CommandSpeaker(Speaker):
         if process.returncode:
             last_words = quotable(complaints or output)
             raise Fault(f"{self.label} exited with status {process.returncode}: {last_words}", "turn")
-        return Speech(output)
+        return Response(output)
 
 
 async def _drain(stream: asyncio.StreamReader) -> str:

@@ -14,11 +14,11 @@ from council_graph.debate.record import Source
 from council_graph.debate.result import HostRequest
 from council_graph.errors import CouncilInputError
 from council_graph.paths import confined
-from council_graph.prompting.prompt import Prompt
+from council_graph.prompting.conversation import Conversation
 from council_graph.prompting.schemas import Schema
 from council_graph.prompting.templates import render
 from council_graph.sources.small_files import read_small_file
-from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
 
 # Coding agents' file tools cut longer files and longer lines.
 PART_CHARACTERS = 24_000
@@ -57,9 +57,9 @@ class Mailbox:
         return request.model_copy(update={"error": f"{request.error} {stale}"})
 
     async def ask(
-        self, cue: Cue, kind: str, error: str | None, template: str, schema: Schema, **values: Any
+        self, call: CallInfo, kind: str, error: str | None, template: str, schema: Schema, **values: Any
     ) -> str:
-        pending = {"id": cue.id, "kind": kind, "member": cue.member, "step": cue.step, "round": cue.round}
+        pending = {"id": call.id, "kind": kind, "member": call.member, "step": call.step, "round": call.round}
         pending["error"] = error and error[:400]
 
         def post() -> None:
@@ -70,7 +70,7 @@ class Mailbox:
 
         await in_thread(post)
         # Every interrupt of one node shares an id, so an answer delivered twice would pass for the next.
-        while (answer := interrupt(pending))["id"] != cue.id:
+        while (answer := interrupt(pending))["id"] != call.id:
             pass
         if "text" not in answer:
             raise Fault("skipped by the host", "turn")
@@ -107,17 +107,27 @@ class HostSpeaker(Speaker):
     spec = "host"
     timed = False
     takes_schema = True
-    mailbox: Mailbox
 
-    async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
-        files = None
-        if sum(len(source.text) for source in prompt.sources) > _INLINE_CHARACTERS:
-            files = await in_thread(lambda: self.mailbox.post_sources(prompt.sources))
-        text = f"{prompt.material(files)}\n\n{prompt.request(spell_out_schema=False)}"
-        error = " ".join(prompt.problems) or None
-        schema = prompt.schema or {"type": "string"}
-        values = {"prompt": text, "long": len(text) > PART_CHARACTERS, "free": prompt.schema is None}
-        return Speech(await self.mailbox.ask(cue, "model", error, "steps/host.md", schema, **values))
+    def __init__(self, mailbox: Mailbox | None = None) -> None:
+        self._mailbox = mailbox
+
+    @property
+    def mailbox(self) -> Mailbox:
+        assert self._mailbox, "the host speaks only in a stored run"
+        return self._mailbox
+
+    async def speak(self, conversation: Conversation, call: CallInfo) -> Response:
+        files, schema = None, conversation.schema
+        if sum(len(source.text) for source in conversation.sources) > _INLINE_CHARACTERS:
+            files = await in_thread(lambda: self.mailbox.post_sources(conversation.sources))
+        text = conversation.text(whole_schema=False, files=files)
+        error = " ".join(conversation.problems) or None
+        values = {"prompt": text, "long": len(text) > PART_CHARACTERS, "free": schema is None}
+        return Response(
+            await self.mailbox.ask(
+                call, "model", error, "steps/host.md", schema or {"type": "string"}, **values
+            )
+        )
 
 
 def _wrapped(text: str) -> str:

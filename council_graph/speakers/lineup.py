@@ -13,9 +13,9 @@ from council_graph.debate.members import MODERATOR, slug
 from council_graph.errors import CouncilInputError
 from council_graph.speakers import local
 from council_graph.speakers.base import Speaker
-from council_graph.speakers.chat import ChatSpeaker
+from council_graph.speakers.chat import chat_speaker
 from council_graph.speakers.command import CommandSpeaker
-from council_graph.speakers.host import HostSpeaker
+from council_graph.speakers.host import HostSpeaker, Mailbox
 from council_graph.speakers.providers import PROVIDERS, has_own_address, provider_speaker, same_origin
 from council_graph.speakers.runnable import RunnableSpeaker
 
@@ -52,11 +52,16 @@ class Lineup:
             for seat, speaker in self.speakers.items()
         }
 
+    def with_mailbox(self, mailbox: Mailbox) -> "Lineup":
+        host = HostSpeaker(mailbox)
+        return Lineup({seat: host if s is self.host else s for seat, s in self.speakers.items()})
+
     def prepare(self) -> list[str]:
         return [warning for speaker in dict.fromkeys(self.speakers.values()) for warning in speaker.prepare()]
 
 
-def choose_lineup(settings: Settings) -> Lineup:
+def choose_lineup(settings: Settings, can_pause: bool = False) -> Lineup:
+    """With `can_pause`, the caller holds the graph, and can answer a seated agent's `interrupt`."""
     main = _main_model(settings)
     if main is None and not local.is_installed():
         raise CouncilInputError(NO_MODEL)
@@ -77,15 +82,15 @@ def choose_lineup(settings: Settings) -> Lineup:
         elsewhere = settings.key_url is not None and not same_origin(url, settings.key_url)
         key = settings.api_key if kind == key_owner and not elsewhere else None
         chat = provider_speaker(kind, rest, url, key)
-        if url and elsewhere and not chat.secret:
-            chat.key_hint = "COUNCIL_API_KEY goes only to COUNCIL_BASE_URL. Set both for this server."
+        if url and elsewhere and not chat.service.secret:
+            chat.service.key_hint = "COUNCIL_API_KEY goes only to COUNCIL_BASE_URL. Set both for this server."
         return chat
 
     def speaker(model: object) -> Speaker:
         if isinstance(model, str):
             return named(model.strip())
         if isinstance(model, Runnable):
-            return ChatSpeaker.of(model) or RunnableSpeaker(model)
+            return chat_speaker(model) or RunnableSpeaker(model, can_pause)
         raise CouncilInputError(f"A model is a name, a chat model or a Runnable, not {type(model).__name__}.")
 
     speakers = {EVERYONE: local.LocalSpeaker(None, chosen_for_user=True) if main is None else speaker(main)}

@@ -10,10 +10,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from langchain_core.messages import convert_to_openai_messages
+
 from council_graph.concurrency import in_thread
 from council_graph.errors import CouncilInputError
-from council_graph.prompting.prompt import Prompt
-from council_graph.speakers.base import Cue, Fault, Speaker, Speech
+from council_graph.prompting.conversation import Conversation
+from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 FALLBACK_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -63,24 +65,25 @@ class LocalSpeaker(Speaker):
         shallow = f"{self.label} is a small embedded model, so its advice is shallow and may be wrong."
         return [*self._warnings, f"{shallow} Use a stronger model for a real decision."]
 
-    async def speak(self, prompt: Prompt, cue: Cue) -> Speech:
+    async def speak(self, conversation: Conversation, call: CallInfo) -> Response:
         abandoned = threading.Event()
         try:
-            return await in_thread(lambda: self._generate(prompt, abandoned))
+            return await in_thread(lambda: self._generate(conversation, abandoned))
         finally:
             abandoned.set()
 
-    def _generate(self, prompt: Prompt, abandoned: threading.Event) -> Speech:
+    def _generate(self, conversation: Conversation, abandoned: threading.Event) -> Response:
         from mistralrs import ChatCompletionRequest
 
         self.prepare()
+        schema = conversation.schema
         # Free whitespace lets a small model pad its JSON until the tokens run out.
         compact = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
         request = ChatCompletionRequest(
             model="default",
-            messages=[{"role": "user", "content": prompt.text(spell_out_schema=False)}],
-            grammar=json.dumps({**prompt.schema, "x-guidance": compact}) if prompt.schema else None,
-            grammar_type="json_schema" if prompt.schema else None,
+            messages=convert_to_openai_messages(conversation.messages(whole_schema=False)),
+            grammar=json.dumps({**schema, "x-guidance": compact}) if schema else None,
+            grammar_type="json_schema" if schema else None,
             max_tokens=_MOST_TOKENS,
             temperature=0.5,
             top_p=0.9,
@@ -96,7 +99,7 @@ class LocalSpeaker(Speaker):
                 raise Fault(f"{self.label} failed: {error}. {fix}", "fatal") from None
         choice, usage = response.choices[0], response.usage
         ending: Any = "cut" if choice.finish_reason == "length" else "finished"
-        return Speech(
+        return Response(
             choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, ending=ending
         )
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -15,7 +16,7 @@ from langchain_core.language_models import BaseChatModel
 from council_graph.concurrency import PerLoop, in_thread
 from council_graph.errors import CouncilInputError
 from council_graph.speakers.chat import ChatSpeaker
-from council_graph.speakers.layout import takes_cache_marks
+from council_graph.speakers.faults import Service
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Provider:
 
 # An address that swallows packets is reported in seconds, not at the turn's deadline.
 _CONNECT_SECONDS = 10
+_FIRST_GPT_WITH_MARKS = (5, 6)
 
 PROVIDERS = {
     "openai": Provider(
@@ -54,15 +56,6 @@ PROVIDERS = {
 }
 
 
-@dataclass(frozen=True)
-class _Endpoint:
-    provider: str
-    model: str
-    url: str = field(repr=False)
-    key: str = field(repr=False)
-    at_home: bool
-
-
 def provider_speaker(name: str, model: str, base_url: str | None, council_key: str | None) -> ChatSpeaker:
     provider = PROVIDERS[name]
     label = f"{name}:{model}"
@@ -85,14 +78,18 @@ def provider_speaker(name: str, model: str, base_url: str | None, council_key: s
     if key and not (key.isascii() and key.isprintable()):
         raise CouncilInputError(f"The API key for {label} holds characters that no key has. Copy it again.")
 
-    endpoint = _Endpoint(name, model, url, key or "none", at_home)
-    speaker = ChatSpeaker(_models(endpoint).get, label, f"{label} {url}")
-    speaker.spec, speaker.secret, speaker.at_base_url = label, key, base_url is not None
-    speaker.address = _origin(url) + urlsplit(url).path if custom else None
-    speaker.key_hint = f"Set {'COUNCIL_API_KEY' if council_key else variable} to a valid key."
-    if name == "openai" and not custom and takes_cache_marks(model):
-        speaker.paid_cache = "openai"
+    hint = f"Set {'COUNCIL_API_KEY' if council_key else variable} to a valid key."
+    service = Service(label, hint, _origin(url) + urlsplit(url).path if custom else None, key, over_http=True)
+    paid_cache = name == "anthropic" or (name == "openai" and not custom and _takes_cache_marks(model))
+    client = _client(name, model, url, key or "none", at_home)
+    speaker = ChatSpeaker(client, service, f"{label} {url}", name if paid_cache else None)
+    speaker.spec, speaker.at_base_url = label, base_url is not None
     return speaker
+
+
+def _takes_cache_marks(openai_model: str) -> bool:
+    version = re.match(r"gpt-(\d+)(?:\.(\d+))?", openai_model)
+    return version is not None and (int(version[1]), int(version[2] or 0)) >= _FIRST_GPT_WITH_MARKS
 
 
 def has_own_address(name: str) -> bool:
@@ -130,17 +127,13 @@ def _origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
-class _Models:
-    """An HTTP pool belongs to one event loop, so each loop gets its own model, built off that loop."""
-
-    def __init__(self, endpoint: _Endpoint) -> None:
-        self._builds = PerLoop(lambda: asyncio.ensure_future(in_thread(lambda: _build(endpoint))))
-
-    async def get(self) -> BaseChatModel:
-        return await asyncio.shield(self._builds.get())
-
-
-_models = lru_cache(maxsize=64)(_Models)
+@lru_cache(maxsize=64)
+def _client(
+    name: str, model: str, url: str, key: str, at_home: bool
+) -> Callable[[], Awaitable[BaseChatModel]]:
+    """An HTTP pool belongs to one event loop, so each loop gets its own client, built off that loop."""
+    builds = PerLoop(lambda: asyncio.ensure_future(in_thread(lambda: _build(name, model, url, key, at_home))))
+    return lambda: asyncio.shield(builds.get())
 
 
 def _only_own_key(key: str) -> Callable[[Any], Awaitable[None]]:
@@ -158,26 +151,23 @@ def _only_own_key(key: str) -> Callable[[Any], Awaitable[None]]:
     return strip
 
 
-def _build(endpoint: _Endpoint) -> BaseChatModel:
-    provider = PROVIDERS[endpoint.provider]
+def _build(name: str, model: str, url: str, key: str, at_home: bool) -> BaseChatModel:
+    provider = PROVIDERS[name]
     # No temperature: reasoning models refuse one.
     arguments: dict[str, Any] = {"max_retries": 0, "disable_streaming": True}
     if provider.module == "langchain_openai":
         from openai import DefaultAsyncHttpxClient
 
-        hooks = [] if endpoint.provider == "openai" and endpoint.at_home else [_only_own_key(endpoint.key)]
+        hooks = [] if name == "openai" and at_home else [_only_own_key(key)]
         arguments |= {
             "use_responses_api": False,
             "http_async_client": DefaultAsyncHttpxClient(event_hooks={"request": hooks}),
             "timeout": (_CONNECT_SECONDS, None, None, None),
         }
-    elif endpoint.provider == "anthropic":
+    elif name == "anthropic":
         arguments["max_tokens"] = 16_000
     else:
         # Google's client counts attempts, and reads 0 as "the default".
         arguments |= {"max_retries": 1, "vertexai": False}
-    model_class = getattr(import_module(provider.module), provider.model_class)
-    model: BaseChatModel = model_class(
-        model=endpoint.model, api_key=endpoint.key, base_url=endpoint.url, **arguments
-    )
-    return model
+    model_class: Callable[..., BaseChatModel] = getattr(import_module(provider.module), provider.model_class)
+    return model_class(model=model, api_key=key, base_url=url, **arguments)

@@ -27,11 +27,11 @@ def waits(monkeypatch):
     """The real back-off, recorded and not slept."""
     asked = []
 
-    async def sleep(seconds):
-        asked.append(seconds)
+    async def wait(futures, timeout):
+        asked.append(timeout)
 
     monkeypatch.setattr(retry, "_FIRST_WAIT", 0.25)
-    monkeypatch.setattr(retry, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    monkeypatch.setattr(retry, "asyncio", SimpleNamespace(**vars(asyncio) | {"wait": wait}))
     return asked
 
 

@@ -8,12 +8,16 @@ import reliability_support
 from endpoint import Endpoint, Reply, completion
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_anthropic import ChatAnthropic
+from langchain_google_genai import ChatGoogleGenerativeAI
+from langchain_openai import ChatOpenAI
 from reliability_support import QUESTION, SMALL, SMALL_CALLS, error, step_of
 from scripted import Call, ScriptedModel, fill
 
 from council_graph import convene
 from council_graph.asking.reading import Unreadable, find_object
 from council_graph.speakers import local
+from council_graph.speakers.chat import chat_speaker
 
 homes = reliability_support.homes  # used by every test here
 
@@ -52,14 +56,17 @@ def test_a_bare_name_follows_openais_own_address_variable(council, endpoint, mon
     assert len(endpoint.requests) == SMALL_CALLS
 
 
-def anthropic_reply(received, stop="end_turn"):
-    content = [{"type": "text", "text": Call(received.prompt, received.schema).answer(None)}]
+def anthropic_reply(received, stop="end_turn", text=None):
+    content = [{"type": "text", "text": text or Call(received.prompt, received.schema).answer(None)}]
     message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": content}
     return Reply(200, message | {"stop_reason": stop, "usage": {"input_tokens": 100, "output_tokens": 10}})
 
 
-def google_reply(received, stop="STOP"):
-    content = {"role": "model", "parts": [{"text": Call(received.prompt, received.schema).answer(None)}]}
+def google_reply(received, stop="STOP", text=None):
+    content = {
+        "role": "model",
+        "parts": [{"text": text or Call(received.prompt, received.schema).answer(None)}],
+    }
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
     return Reply(200, {"candidates": [{"content": content, "finishReason": stop}], "usageMetadata": usage})
 
@@ -238,3 +245,35 @@ def test_an_unreachable_url_is_named(council):
         ran = council(QUESTION, "--model", "m", "--base-url", url)
     assert (ran.status, ran.out, ran.err.count("Cannot reach")) == (1, "", 1)
     assert f"Cannot reach {url}" in ran.err and "server is running" in ran.err
+
+
+@pytest.mark.parametrize("said", ["I approve.", " "])
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "google"])
+def test_a_repair_is_the_next_turn_of_the_conversation(council, homes, monkeypatch, provider, said):
+    def intercept(received):
+        text = said if len(homes.requests) == 1 else Call(received.prompt, received.schema).answer(None)
+        return (
+            NATIVE[provider][0](received, text=text) if provider in NATIVE else Reply(200, completion(text))
+        )
+
+    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "native-key")
+    homes.intercept = intercept
+    assert council(QUESTION, *SMALL, "--model", f"{provider}:m").status == 0
+    (_, task), (role, reply), (_, correction) = homes.requests[1].messages
+    assert homes.requests[0].prompt.startswith(task)
+    assert role in ("assistant", "model") and reply == (said.strip() or "…")
+    assert "holds no JSON object" in correction and "- domain" in correction
+
+
+@pytest.mark.parametrize(
+    ("model", "label"),
+    [
+        (lambda: ChatOpenAI(model="gpt-4o", api_key="k").bind(model="gpt-5"), "openai:gpt-5"),
+        (lambda: ChatAnthropic(model="claude-x", api_key="k").with_retry(), "anthropic:claude-x"),
+        (lambda: ChatGoogleGenerativeAI(model="gemini-x", api_key="k"), "google_genai:gemini-x"),
+        (lambda: type("Mine", (ChatOpenAI,), {})(model="gpt-4o", api_key="k"), "openai:gpt-4o"),
+        (ScriptedModel, "ScriptedModel"),
+    ],
+)
+def test_a_model_of_the_callers_is_labelled_by_its_provider_and_name(model, label):
+    assert chat_speaker(model()).label == label

@@ -23,9 +23,9 @@ class Provider:
         self.script, self.cache, self.tokens = script, set(), []
 
     def __call__(self, received):
-        body, content = received.body, received.prompt
+        body, content = received.body, received.body["messages"][0]["content"]
         blocks = [{"text": content}] if isinstance(content, str) else content
-        prompt, claude = "\n\n".join(block["text"] for block in blocks), "claude" in body["model"]
+        prompt, claude = received.prompt, "claude" in body["model"]
         marked = blocks[0]["text"] if {"cache_control", "prompt_cache_breakpoint"} & blocks[0].keys() else ""
         if not claude and body.get("prompt_cache_options") != {"mode": "explicit"}:
             marked = prompt

@@ -26,10 +26,18 @@ class Received:
     handler: BaseHTTPRequestHandler
 
     @property
+    def messages(self):
+        """The role and the text of each, as OpenAI, Anthropic or Gemini is sent them."""
+        said = []
+        for message in self.body.get("contents") or self.body["messages"]:
+            content = message.get("parts") or message["content"] or ""
+            text = content if isinstance(content, str) else "\n\n".join(part["text"] for part in content)
+            said.append((message["role"], text))
+        return said
+
+    @property
     def prompt(self):
-        if "contents" in self.body:
-            return self.body["contents"][-1]["parts"][0]["text"]
-        return self.body["messages"][-1]["content"]
+        return "\n\n".join(text for _, text in self.messages)
 
     @property
     def schema(self):

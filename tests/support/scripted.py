@@ -93,7 +93,7 @@ class ScriptedModel(BaseChatModel):
         return "scripted"
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        prompt, about = messages[-1].text, run_manager.metadata
+        prompt, about = "\n\n".join(message.text for message in messages), run_manager.metadata
         call = Call(
             prompt, schema_in(prompt), *(about.get(f"council_{key}") for key in ("step", "member", "round"))
         )

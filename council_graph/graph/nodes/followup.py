@@ -8,7 +8,7 @@ from council_graph.debate.replies import FollowupReply, Form
 from council_graph.debate.result import Followup
 from council_graph.debate.rules import citable
 from council_graph.graph.context import Resources
-from council_graph.graph.nodes.plumbing import announce, ask_one, cue_for, why_silent
+from council_graph.graph.nodes.plumbing import announce, ask_one, call_info, why_silent
 from council_graph.graph.nodes.report import priced
 from council_graph.graph.state import Json, State, halted, read, update
 from council_graph.prompting import tasks
@@ -23,9 +23,9 @@ async def followup(state: State, resources: Resources) -> Json:
     if budget and needed > budget:
         return halted(f"The follow-up needs at least --token-budget {needed}.", "followup")
     announce(debate, "followup", "Follow-up", [inquiry.member])
-    cue = cue_for(debate, inquiry.id, "followup", None if inquiry.member == MODERATOR else inquiry.member)
+    call = call_info(debate, inquiry.id, "followup", None if inquiry.member == MODERATOR else inquiry.member)
     form = Form(FollowupReply, choices={"sources": citable(debate)})
-    reply, answers = await ask_one(debate, resources, cue, form, task)
+    reply, answers = await ask_one(debate, resources, call, form, task)
     if reply is None:
         return halted(why_silent(answers, "The follow-up got no answer"), "followup")
     sources = [*debate.quotable, Source(id="followup", name="the follow-up question", text=inquiry.question)]

@@ -3,7 +3,7 @@
 from council_graph.debate.agenda import mapping_form, set_agenda
 from council_graph.debate.members import MODERATOR
 from council_graph.graph.context import Resources
-from council_graph.graph.nodes.plumbing import announce, ask_one, cue_for, spending, why_silent
+from council_graph.graph.nodes.plumbing import announce, ask_one, call_info, spending, why_silent
 from council_graph.graph.state import Json, State, halted, read, update
 from council_graph.prompting import tasks
 
@@ -11,9 +11,9 @@ from council_graph.prompting import tasks
 async def map_domain(state: State, resources: Resources) -> Json:
     debate = read(state)
     announce(debate, "map_domain", "Framing the question", [MODERATOR])
-    cue = cue_for(debate, "map", "map_domain")
+    call = call_info(debate, "map", "map_domain")
     reply, answers = await ask_one(
-        debate, resources, cue, mapping_form(debate.plan), tasks.mapping(debate.plan)
+        debate, resources, call, mapping_form(debate.plan), tasks.mapping(debate.plan)
     )
     if reply is None:
         return spending(answers) | halted(

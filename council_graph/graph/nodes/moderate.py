@@ -12,7 +12,7 @@ from council_graph.graph.context import Resources
 from council_graph.graph.nodes.plumbing import (
     announce,
     ask_one,
-    cue_for,
+    call_info,
     current_debate,
     spending,
     why_silent,
@@ -24,8 +24,8 @@ from council_graph.prompting import tasks
 async def moderate(state: State, resources: Resources) -> Json:
     debate = read(state)
     announce(debate, "moderate", "Weighing the debate", [MODERATOR])
-    cue = cue_for(debate, "verdict", "moderate")
-    reply, answers = await ask_one(debate, resources, cue, verdict_form(debate), tasks.verdict(debate))
+    call = call_info(debate, "verdict", "moderate")
+    reply, answers = await ask_one(debate, resources, call, verdict_form(debate), tasks.verdict(debate))
     if reply is None:
         return spending(answers) | halted(why_silent(answers, "The moderator gave no verdict"), "moderate")
     debate.judgement = judge(debate, reply)
@@ -46,9 +46,9 @@ async def dissent(task: Json, resources: Resources) -> Json:
     budget = resources.settings.token_budget
     if budget and spent(debate.calls) * (1 + len(minority(debate)) / len(debate.calls)) > budget:
         return update(notices=[Notice(text=f"{missing}: the token budget is spent.", gap=True)])
-    cue = cue_for(debate, f"minority{minority(debate).index(member) + 1}", "minority_report", member)
+    call = call_info(debate, f"minority{minority(debate).index(member) + 1}", "minority_report", member)
     reply, answers = await ask_one(
-        debate, resources, cue, Form(MinorityReply), tasks.minority_report(debate, member)
+        debate, resources, call, Form(MinorityReply), tasks.minority_report(debate, member)
     )
     if reply is None:
         reason = answers.errors[member].rstrip(".")

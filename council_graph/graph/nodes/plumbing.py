@@ -9,8 +9,7 @@ from langgraph.config import get_config, get_stream_writer
 from langgraph.pregel._read import ChannelRead
 from langgraph.runtime import get_runtime
 
-from council_graph.asking.asking import Answers, Ask, consult
-from council_graph.asking.retry import Alarm
+from council_graph.asking.ask import Answers, Task, ask
 from council_graph.concurrency import in_thread, run_blocking
 from council_graph.debate.events import CouncilEvent, Noted, StepStarted
 from council_graph.debate.members import MODERATOR
@@ -18,14 +17,13 @@ from council_graph.debate.record import Debate
 from council_graph.debate.replies import Form, R
 from council_graph.graph.context import Resources
 from council_graph.graph.state import Json, read, update
-from council_graph.speakers.base import Cue
+from council_graph.speakers.base import CallInfo
 
 Work = Callable[[Any, Resources], Awaitable[Json]]
 
 _Step = tuple[str | None, str]
 # What the nodes of one step share. It is gone once the last of them ends.
 _debates: WeakValueDictionary[_Step, Debate] = WeakValueDictionary()
-_alarms: WeakValueDictionary[tuple[_Step, str], Alarm] = WeakValueDictionary()
 
 
 def node(work: Work, resources: Resources | Callable[[], Resources]) -> RunnableLambda[Any, Json]:
@@ -80,37 +78,33 @@ def announce(
     )
 
 
-def cue_for(
+def call_info(
     debate: Debate, name: str, step: str, member: str | None = None, round_number: int | None = None
-) -> Cue:
-    return Cue(name.lower() + (f"-r{debate.restarts}" if debate.restarts else ""), step, member, round_number)
+) -> CallInfo:
+    return CallInfo(
+        name.lower() + (f"-r{debate.restarts}" if debate.restarts else ""), step, member, round_number
+    )
 
 
-async def ask_seat(debate: Debate, resources: Resources, seat: str, ask: Ask[R]) -> Answers[R]:
-    speaker = resources.lineup[seat]
-    # A host's answers are already in the checkpoints, and must be taken from there in order.
-    drafts = None if speaker is resources.lineup.host else resources.drafts
-    alarm = _alarms.setdefault((_this_step(), speaker.identity), Alarm())
-
-    def say(text: str) -> None:
-        note(debate, f"{ask.cue.title}: {text}")
-
+async def ask_seat(debate: Debate, resources: Resources, seat: str, task: Task[R]) -> Answers[R]:
     await resources.turnstiles.get().enter()
-    async with resources.gate(speaker):
-        if alarm.reason and resources.settings.concurrency:  # it sounded while this turn queued
-            return Answers(errors=dict.fromkeys(ask.forms, alarm.reason), fatal=alarm.reason)
-        answers = await consult(speaker, ask, debate, resources.settings.timeout, say, drafts, alarm)
-        if answers.fatal:
-            alarm.sound(answers.fatal)
-    return answers
+    return await ask(
+        resources.lineup[seat],
+        task,
+        debate,
+        timeout=resources.settings.timeout,
+        queue=resources.queue,
+        note=lambda text: note(debate, f"{task.call.title}: {text}"),
+        saved=resources.drafts,
+    )
 
 
 async def ask_one(
-    debate: Debate, resources: Resources, cue: Cue, form: Form[R], task: str
+    debate: Debate, resources: Resources, call: CallInfo, form: Form[R], task: str
 ) -> tuple[R | None, Answers[R]]:
-    """One reply, from the cue's member or else the moderator."""
-    seat = cue.member or MODERATOR
-    answers = await ask_seat(debate, resources, seat, Ask(cue, {seat: form}, lambda keys: task))
+    """One reply, from the call's member or else the moderator."""
+    seat = call.member or MODERATOR
+    answers = await ask_seat(debate, resources, seat, Task(call, {seat: form}, lambda keys: task))
     return answers.replies.get(seat), answers
 
 

@@ -6,6 +6,7 @@ from math import inf
 
 from langgraph.types import Overwrite, Send
 
+from council_graph.asking.search import LONGEST_QUERY
 from council_graph.config.settings import Settings
 from council_graph.debate.budget import estimate_tokens, room_for_pages
 from council_graph.debate.events import Searching
@@ -17,7 +18,7 @@ from council_graph.graph.context import Resources
 from council_graph.graph.nodes.plumbing import (
     announce,
     ask_one,
-    cue_for,
+    call_info,
     current_debate,
     emit,
     note,
@@ -27,7 +28,6 @@ from council_graph.graph.nodes.plumbing import (
 from council_graph.graph.state import Json, State, halted, read, update
 from council_graph.prompting import tasks
 from council_graph.speakers.base import Fault
-from council_graph.speakers.search import LONGEST_QUERY
 
 _MOST_QUERIES = 5
 
@@ -35,8 +35,8 @@ _MOST_QUERIES = 5
 async def research(state: State, resources: Resources) -> Json:
     debate = read(state)
     announce(debate, "research", "Choosing what to look up", [MODERATOR])
-    cue = cue_for(debate, "research", "research")
-    reply, answers = await ask_one(debate, resources, cue, Form(QueriesReply), tasks.research(debate))
+    call = call_info(debate, "research", "research")
+    reply, answers = await ask_one(debate, resources, call, Form(QueriesReply), tasks.research(debate))
     if answers.fatal:
         return spending(answers) | halted(answers.fatal, "research")
     if reply is None:
@@ -63,7 +63,7 @@ async def search(task: Json, resources: Resources) -> Json:
     try:
         if resources.searcher is None:
             raise Fault("the run was resumed with no way to search", "turn")
-        found = await resources.searcher(query, cue_for(debate, f"search{task['query'] + 1}", "search"))
+        found = await resources.searcher(query, call_info(debate, f"search{task['query'] + 1}", "search"))
     except Fault as fault:
         return update(searches=[Search(query=query, pages=[], error=str(fault))])
     pages = [
@@ -94,7 +94,7 @@ async def brief(state: State, resources: Resources) -> Json:
     dates = {page.id: page.date for page in debate.web_sources}
     form = Form(BriefReply, choices={"pages": [source.id for source in debate.documents]})
     reply, answers = await ask_one(
-        debate, resources, cue_for(debate, "brief", "brief"), form, tasks.research(debate)
+        debate, resources, call_info(debate, "brief", "brief"), form, tasks.research(debate)
     )
     answers.notices += notices
     if answers.fatal:

@@ -2,13 +2,13 @@
 
 from langgraph.types import Send
 
-from council_graph.asking.asking import Ask
+from council_graph.asking.ask import Task
 from council_graph.debate.events import TurnTaken
 from council_graph.debate.record import Debate, Sitting
 from council_graph.debate.rules import give_floor
 from council_graph.debate.schedule import unheard
 from council_graph.graph.context import Resources
-from council_graph.graph.nodes.plumbing import announce, ask_seat, cue_for, current_debate, emit, spending
+from council_graph.graph.nodes.plumbing import announce, ask_seat, call_info, current_debate, emit, spending
 from council_graph.graph.state import Json, State, read, update
 from council_graph.prompting import tasks
 from council_graph.speakers.lineup import EVERYONE
@@ -31,14 +31,16 @@ async def turn(task: Json, resources: Resources) -> Json:
     sitting, together = debate.sittings[-1], debate.plan.lightweight
     floors = {member: give_floor(debate, member) for member in task["members"]}
     first = task["members"][0]
-    ask = Ask(
-        cue=cue_for(debate, floors[first].turn_id, sitting.step, None if together else first, sitting.round),
+    wanted = Task(
+        call=call_info(
+            debate, floors[first].turn_id, sitting.step, None if together else first, sitting.round
+        ),
         forms={member: floor.form for member, floor in floors.items()},
-        task=lambda members: tasks.turn([floors[member] for member in members]),
+        text=lambda members: tasks.turn([floors[member] for member in members]),
         breaches=lambda member, reply: floors[member].breaches(reply),
         nested=together,
     )
-    answers = await ask_seat(debate, resources, EVERYONE if together else first, ask)
+    answers = await ask_seat(debate, resources, EVERYONE if together else first, wanted)
     turns = [
         floor.record(answers.replies[member])
         if member in answers.replies

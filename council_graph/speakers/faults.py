@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -41,11 +42,17 @@ _LONGEST_REASON = 400
 _DROPPED = re.compile(r"Connect|Timeout|Protocol|ReadError|WriteError|JSONDecode|Decoding|IncompleteStream")
 
 
-class Rejected(Fault):
-    """The endpoint refused the request itself, perhaps for its `response_format`."""
+@dataclass(repr=False)
+class Service:
+    """Who was called, as far as a message about a fault needs to know."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason, "fatal")
+    label: str
+    key_hint: str = "Check the key that the model was built with."
+    # Only an address that the user chose.
+    address: str | None = None
+    secret: str | None = None
+    # If so, an exception that nothing explains is the client choking on a garbled reply.
+    over_http: bool = False
 
 
 def quotable(text: str, secret: str | None = None) -> str:
@@ -61,18 +68,10 @@ def quotable(text: str, secret: str | None = None) -> str:
     return text if len(text) <= _LONGEST_REASON else f"{text[:half]} … {text[-half:]}"
 
 
-def diagnose(
-    error: Exception,
-    label: str,
-    key_hint: str,
-    address: str | None,
-    *,
-    secret: str | None = None,
-    over_http: bool = False,
-) -> Fault:
-    """With `over_http`, an exception that nothing explains is the client choking on a garbled reply."""
+def diagnose(error: Exception, service: Service) -> Fault:
+    label, address = service.label, service.address
     status, detail, everything = _what_was_said(error)
-    detail = quotable(detail, secret)
+    detail = quotable(detail, service.secret)
     said = f"HTTP {status}: {detail}" if status and status != 200 else detail
     kinds = " ".join(type(cause).__name__ for cause in _causes(error))
     if (
@@ -91,19 +90,19 @@ def diagnose(
     if _FILTERED.search(everything):
         return Fault(f"the provider's content filter refused the request ({said})", "turn")
     if status == 401 or _BAD_KEY.search(everything) or (status == 403 and "key" in detail.lower()):
-        return Fault(f"The API key for {label} was rejected ({said}). {key_hint}", "fatal")
+        return Fault(f"The API key for {label} was rejected ({said}). {service.key_hint}", "fatal")
     if status == 403:
         fix = "Check that your key may use this model from here, or change --model."
         return Fault(f"Access to {label} was denied ({said}). {fix}", "fatal")
     if status != 429 and _ABOUT_FORMAT.search(everything):
-        return Rejected(f"{label} refused the request ({said}).")
+        return Fault(f"{label} refused the request ({said}).", "rejected")
     if status == 404 or (status not in (429, 502, 503, 504) and _NO_MODEL.search(everything)):
         fix = "Check the name in --model" + (
             ", and --base-url: an OpenAI-style one ends in /v1." if address else "."
         )
         return Fault(f"The model {label} was not found ({said}). {fix}", "fatal")
     if status in (400, 422):
-        return Rejected(f"{label} refused the request ({said}).")
+        return Fault(f"{label} refused the request ({said}).", "rejected")
     if re.search("ConnectError|ConnectTimeout|ConnectionRefused|ClientConnector", kinds):
         fix = "Check that the server is running, and check --base-url." if address else "Check your network."
         return Fault(f"Cannot reach {address or label} ({detail.rstrip('.')}). {fix}", "unreachable")
@@ -115,7 +114,7 @@ def diagnose(
         return Fault(f"{label} refused the request ({said}).", "fatal")
     if _DROPPED.search(kinds):
         return Fault(f"the connection dropped ({detail.rstrip('.')})", "passing")
-    if over_http or getattr(error, "is_retryable", False):
+    if service.over_http or getattr(error, "is_retryable", False):
         return Fault(f"the server's reply was not a chat completion ({detail})", "passing")
     return Fault(f"{type(error).__name__}: {detail}", "turn")
 

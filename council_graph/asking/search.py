@@ -13,14 +13,14 @@ from langchain_core.documents import Document
 from langchain_core.runnables import Runnable
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator, model_validator
 
-from council_graph.asking.asking import MOST_CALLS
-from council_graph.asking.faults import diagnose, quotable
+from council_graph.asking.ask import MOST_CALLS
 from council_graph.asking.reading import Unreadable, find_object
-from council_graph.asking.retry import Deadline, persist
+from council_graph.asking.retry import Retries
 from council_graph.concurrency import in_thread
 from council_graph.errors import CouncilInputError, describe
 from council_graph.prompting.schemas import object_of
-from council_graph.speakers.base import Cue, Fault
+from council_graph.speakers.base import CallInfo, Fault
+from council_graph.speakers.faults import Service, diagnose, quotable
 from council_graph.speakers.host import HostSpeaker
 
 RESULTS_PER_QUERY = 5
@@ -67,19 +67,19 @@ class _Found(BaseModel):
     results: list[Page]
 
 
-Searcher = Callable[[str, Cue], Awaitable[list[Page]]]
+Searcher = Callable[[str, CallInfo], Awaitable[list[Page]]]
 
 
 def choose_searcher(given: object, host: HostSpeaker | None, timeout: float) -> Searcher | None:
     if given is not None:
         function = _as_function(given)
-        return _persistent(lambda query: _call(function, query), timeout)
+        return _retried(lambda query: _call(function, query), timeout)
     if host:
-        return lambda query, cue: _ask_host(host, query, cue)
+        return lambda query, call: _ask_host(host, query, call)
     # With no key Tavily's client would still send the query, anonymously.
     if key := os.environ.get("TAVILY_API_KEY", "").strip():
         url = os.environ.get("COUNCIL_TAVILY_URL", "").strip().rstrip("/") or None
-        return _persistent(lambda query: in_thread(lambda: _tavily(query, key, url)), timeout)
+        return _retried(lambda query: in_thread(lambda: _tavily(query, key, url)), timeout)
     return None
 
 
@@ -97,11 +97,9 @@ def _as_function(given: object) -> Callable[[str], Any]:
     )
 
 
-def _persistent(fetch: Callable[[str], Awaitable[Any]], timeout: float) -> Searcher:
-    async def search(query: str, cue: Cue) -> list[Page]:
-        found = await persist(
-            lambda: fetch(query), Deadline(min(timeout, _SEARCH_SECONDS)), lambda note: None
-        )
+def _retried(fetch: Callable[[str], Awaitable[Any]], timeout: float) -> Searcher:
+    async def search(query: str, call: CallInfo) -> list[Page]:
+        found = await Retries(min(timeout, _SEARCH_SECONDS)).run(lambda: fetch(query))
         if isinstance(found, dict) and found.get("error") and not found.get("results"):
             raise Fault(quotable(str(found["error"])), "turn")
         if not isinstance(found, dict):
@@ -140,17 +138,17 @@ def _tavily(query: str, key: str, url: str | None) -> Any:
             raise Fault(f"Tavily refused it ({reason})", "turn") from None
         if isinstance(error, errors.UsageLimitExceededError):
             raise Fault(f"Tavily's rate limit was reached ({reason})", "passing") from None
-        kind = diagnose(error, "Tavily", "", url).kind
+        kind = diagnose(error, Service("Tavily")).kind
         if kind == "unreachable":
             fix = "COUNCIL_TAVILY_URL" if url else "your network"
             raise Fault(f"Tavily cannot be reached; check {fix}", kind) from None
         raise Fault(f"Tavily failed ({reason})", kind) from None
 
 
-async def _ask_host(host: HostSpeaker, query: str, cue: Cue) -> list[Page]:
+async def _ask_host(host: HostSpeaker, query: str, call: CallInfo) -> list[Page]:
     error = None
     for attempt in range(1, MOST_CALLS + 1):
-        again = replace(cue, id=f"{cue.id}-{attempt}")
+        again = replace(call, id=f"{call.id}-{attempt}")
         values = {"query": query, "most": RESULTS_PER_QUERY}
         text = await host.mailbox.ask(again, "search", error, "steps/host-search.md", _RESULTS, **values)
         try:

@@ -1,0 +1,52 @@
+"""What one call says to a model: a list of messages, or the same written out for a reader of plain text."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from council_graph.debate.record import Source
+from council_graph.prompting.schemas import Schema, field_guide
+from council_graph.prompting.templates import fence, render
+
+Files = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    question: str
+    sources: Sequence[Source]
+    task: str
+    # None asks for free text.
+    schema: Schema | None
+    # The messages that followed the task.
+    later: Sequence[BaseMessage] = ()
+    # Why the last reply was sent back.
+    problems: Sequence[str] = ()
+
+    def sent_back(self, reply: str, problems: Sequence[str]) -> "Conversation":
+        # Providers refuse a message with nothing in it.
+        said = AIMessage(reply.strip() or "…")
+        correction = HumanMessage(render("steps/repair.md", problems=problems))
+        return replace(self, later=[*self.later, said, correction], problems=problems)
+
+    def material(self, files: Files | None = None) -> str:
+        """What every call of a run starts with. Sources that are in `files` are named, not quoted."""
+        return render("steps/material.md", question=self.question, sources=self.sources, source_files=files)
+
+    def messages(self, *, whole_schema: bool, files: Files | None = None) -> list[BaseMessage]:
+        """The last ends with the form of the reply: the whole schema, or a far shorter list of its fields."""
+        form = render(
+            "steps/reply.md",
+            schema=self.schema and json.dumps(self.schema, ensure_ascii=False, separators=(",", ":")),
+            guide=field_guide(self.schema) if self.schema and not whole_schema else None,
+        )
+        *earlier, last = HumanMessage(f"{self.material(files)}\n\n{self.task}"), *self.later
+        return [*earlier, HumanMessage(f"{last.text}\n\n{form}".rstrip())]
+
+    def text(self, *, whole_schema: bool = True, files: Files | None = None) -> str:
+        return "\n\n".join(
+            fence(message.text, "reply") if isinstance(message, AIMessage) else message.text
+            for message in self.messages(whole_schema=whole_schema, files=files)
+        )
