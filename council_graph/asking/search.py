@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 
 from langchain_core.documents import Document
@@ -20,7 +21,7 @@ from council_graph.concurrency import in_thread
 from council_graph.errors import CouncilInputError, describe
 from council_graph.prompting.schemas import object_of
 from council_graph.speakers.base import CallInfo, Fault
-from council_graph.speakers.faults import Service, diagnose, quotable
+from council_graph.speakers.faults import Service, as_fault, diagnose, quotable
 from council_graph.speakers.host import HostSpeaker
 
 RESULTS_PER_QUERY = 5
@@ -72,15 +73,12 @@ Searcher = Callable[[str, CallInfo], Awaitable[list[Page]]]
 
 def choose_searcher(given: object, host: HostSpeaker | None, timeout: float) -> Searcher | None:
     if given is not None:
-        function = _as_function(given)
-        return _retried(lambda query: _call(function, query), timeout)
+        return partial(_search, _as_function(given), timeout)
     if host:
-        return lambda query, call: _ask_host(host, query, call)
+        return partial(_ask_host, host)
     # With no key Tavily's client would still send the query, anonymously.
-    if key := os.environ.get("TAVILY_API_KEY", "").strip():
-        url = os.environ.get("COUNCIL_TAVILY_URL", "").strip().rstrip("/") or None
-        return _retried(lambda query: in_thread(lambda: _tavily(query, key, url)), timeout)
-    return None
+    key = os.environ.get("TAVILY_API_KEY", "").strip()
+    return partial(_search, partial(_tavily, key), timeout) if key else None
 
 
 def _as_function(given: object) -> Callable[[str], Any]:
@@ -97,32 +95,29 @@ def _as_function(given: object) -> Callable[[str], Any]:
     )
 
 
-def _retried(fetch: Callable[[str], Awaitable[Any]], timeout: float) -> Searcher:
-    async def search(query: str, call: CallInfo) -> list[Page]:
-        found = await Retries(min(timeout, _SEARCH_SECONDS)).run(lambda: fetch(query))
-        if isinstance(found, dict) and found.get("error") and not found.get("results"):
-            raise Fault(quotable(str(found["error"])), "turn")
-        if not isinstance(found, dict):
-            found = {"results": [found] if isinstance(found, str) else found or []}
+async def _search(function: Callable[[str], Any], timeout: float, query: str, call: CallInfo) -> list[Page]:
+    async def fetch() -> Any:
         try:
-            return _Found.model_validate(found).results
-        except ValidationError as error:
-            raise Fault(f"its results could not be read ({describe(error)})", "turn") from None
+            found = await in_thread(lambda: function(query))
+            return await found if inspect.isawaitable(found) else found
+        except Exception as error:
+            raise as_fault(error) from error
 
-    return search
-
-
-async def _call(function: Callable[[str], Any], query: str) -> Any:
+    found = await Retries(min(timeout, _SEARCH_SECONDS)).run(fetch)
+    if not isinstance(found, dict):
+        found = {"results": [found] if isinstance(found, str) else found or []}
+    if found.get("error") and not found.get("results"):
+        raise Fault(quotable(str(found["error"])), "turn")
     try:
-        found = await in_thread(lambda: function(query))
-        return await found if inspect.isawaitable(found) else found
-    except Exception as error:
-        raise Fault(quotable(f"{type(error).__name__}: {error}"), "turn") from error
+        return _Found.model_validate(found).results
+    except ValidationError as error:
+        raise Fault(f"its results could not be read ({describe(error)})", "turn") from None
 
 
-def _tavily(query: str, key: str, url: str | None) -> Any:
+def _tavily(key: str, query: str) -> Any:
     from tavily import TavilyClient, errors
 
+    url = os.environ.get("COUNCIL_TAVILY_URL", "").strip().rstrip("/") or None
     if not (key.isascii() and key.isprintable()):
         raise Fault("TAVILY_API_KEY holds characters that no key has; copy it again", "turn")
     try:
@@ -130,19 +125,16 @@ def _tavily(query: str, key: str, url: str | None) -> Any:
             return client.search(
                 query, max_results=RESULTS_PER_QUERY, include_published_date=True, timeout=_SEARCH_SECONDS
             )
+    except errors.InvalidAPIKeyError as error:
+        raise Fault(quotable(f"Tavily rejected TAVILY_API_KEY ({error})"), "turn") from None
+    except errors.UsageLimitExceededError as error:
+        raise Fault(quotable(f"Tavily's rate limit was reached ({error})"), "passing") from None
     except Exception as error:  # its errors share no base class
-        reason = quotable(str(error), key) or "no reason was given"
-        if isinstance(error, errors.InvalidAPIKeyError):
-            raise Fault(f"Tavily rejected TAVILY_API_KEY ({reason})", "turn") from None
-        if isinstance(error, errors.ForbiddenError | errors.BadRequestError):
-            raise Fault(f"Tavily refused it ({reason})", "turn") from None
-        if isinstance(error, errors.UsageLimitExceededError):
-            raise Fault(f"Tavily's rate limit was reached ({reason})", "passing") from None
         kind = diagnose(error, Service("Tavily")).kind
-        if kind == "unreachable":
-            fix = "COUNCIL_TAVILY_URL" if url else "your network"
-            raise Fault(f"Tavily cannot be reached; check {fix}", kind) from None
-        raise Fault(f"Tavily failed ({reason})", kind) from None
+        unreachable = f"Tavily cannot be reached; check {'COUNCIL_TAVILY_URL' if url else 'your network'}"
+        raise Fault(
+            unreachable if kind == "unreachable" else quotable(f"Tavily failed ({error})"), kind
+        ) from None
 
 
 async def _ask_host(host: HostSpeaker, query: str, call: CallInfo) -> list[Page]:

@@ -68,6 +68,11 @@ def quotable(text: str, secret: str | None = None) -> str:
     return text if len(text) <= _LONGEST_REASON else f"{text[:half]} … {text[-half:]}"
 
 
+def as_fault(error: Exception) -> Fault:
+    """For an error in the caller's own code, which says nothing of a provider."""
+    return error if isinstance(error, Fault) else Fault(quotable(f"{type(error).__name__}: {error}"), "turn")
+
+
 def diagnose(error: Exception, service: Service) -> Fault:
     label, address = service.label, service.address
     status, detail, everything = _what_was_said(error)

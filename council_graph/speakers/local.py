@@ -6,13 +6,14 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from langchain_core.messages import convert_to_openai_messages
 
-from council_graph.concurrency import in_thread
+from council_graph.concurrency import in_thread, once
 from council_graph.errors import CouncilInputError
 from council_graph.prompting.conversation import Conversation
 from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
@@ -27,7 +28,6 @@ _TINY_BYTES = 1_000_000_000
 
 # The engine is not thread-safe, and a second call at once would only slow the first.
 _engine_lock = threading.Lock()
-_engines: dict[Path, Any] = {}
 
 
 def is_installed() -> bool:
@@ -44,26 +44,25 @@ class LocalSpeaker(Speaker):
             raise CouncilInputError(
                 "--model local needs the local extra. In the checkout, run: pip install '.[local]'"
             )
-        self._wanted = wanted
-        self._folder: Path | None = None
-        self._lock = threading.Lock()
+        self._wanted, self._chosen_for_user = wanted, chosen_for_user
         self._warnings: list[str] = []
-        self._chosen_for_user = chosen_for_user
-        self._name(wanted or DEFAULT_MODEL)
+        model = wanted or DEFAULT_MODEL
+        self.label = f"local:{Path(model).name if Path(model).expanduser().is_dir() else model}"
         self.identity = f"local:{wanted or ''}"
         self.spec = None if wanted else "local"
+        self._load_once = once(self._load)
 
     def prepare(self) -> list[str]:
-        with self._lock:
-            if self._folder is None:
-                if self._chosen_for_user:
-                    _tell(
-                        "No model or key is set, so the embedded model runs. `council doctor` shows other ways."
-                    )
-                self._folder = self._fetch()
-                self._engine = _load(self._folder, self.label)
+        self._load_once()
         shallow = f"{self.label} is a small embedded model, so its advice is shallow and may be wrong."
         return [*self._warnings, f"{shallow} Use a stronger model for a real decision."]
+
+    def _load(self) -> Any:
+        if self._chosen_for_user:
+            _tell("No model or key is set, so the embedded model runs. `council doctor` shows other ways.")
+        folder = self._fetch()
+        with _engine_lock:
+            return _engine(folder, self.label)
 
     async def speak(self, conversation: Conversation, call: CallInfo) -> Response:
         abandoned = threading.Event()
@@ -75,8 +74,7 @@ class LocalSpeaker(Speaker):
     def _generate(self, conversation: Conversation, abandoned: threading.Event) -> Response:
         from mistralrs import ChatCompletionRequest
 
-        self.prepare()
-        schema = conversation.schema
+        engine, schema = self._load_once(), conversation.schema
         # Free whitespace lets a small model pad its JSON until the tokens run out.
         compact = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
         request = ChatCompletionRequest(
@@ -93,7 +91,7 @@ class LocalSpeaker(Speaker):
             if abandoned.is_set():
                 raise Fault("the run was cancelled", "turn")
             try:
-                response = self._engine.send_chat_completion_request(request)
+                response = engine.send_chat_completion_request(request)
             except ValueError as error:
                 fix = "If the prompt overflows its context, give fewer sources or members."
                 raise Fault(f"{self.label} failed: {error}. {fix}", "fatal") from None
@@ -102,9 +100,6 @@ class LocalSpeaker(Speaker):
         return Response(
             choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, ending=ending
         )
-
-    def _name(self, model: str) -> None:
-        self.label = f"local:{Path(model).name if Path(model).expanduser().is_dir() else model}"
 
     def _fetch(self) -> Path:
         if self._wanted:
@@ -117,7 +112,7 @@ class LocalSpeaker(Speaker):
             problem = "could not be downloaded"
         self._warnings = [f"{DEFAULT_MODEL} {problem}, so {FALLBACK_MODEL} is used instead."]
         _tell(self._warnings[0])
-        self._name(FALLBACK_MODEL)
+        self.label = f"local:{FALLBACK_MODEL}"
         return _download(FALLBACK_MODEL)
 
 
@@ -132,31 +127,29 @@ def _download(hub_id: str) -> Path:
         wanted = ["*.json", "*.safetensors", "*.jinja", "merges.txt"]
         return Path(snapshot_download(hub_id, allow_patterns=wanted, ignore_patterns=["*/*"]))
     except Exception as error:  # the hub's and its HTTP client's errors share no base
-        reason = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise CouncilInputError(
             f"Cannot get the model {hub_id} from Hugging Face ({reason}). "
             "Check its name and your network, or give a folder: --model local:FOLDER."
         ) from None
 
 
-def _load(folder: Path, label: str) -> Any:
+@cache
+def _engine(folder: Path, label: str) -> Any:
     os.environ.setdefault("RUST_LOG", "error")
     from mistralrs import ModelDType, Runner, Which
 
     size = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
     if not size:
         raise CouncilInputError(f"{label} has no .safetensors weights. Choose a model in that format.")
-    with _engine_lock:
-        if folder not in _engines:
-            _tell(f"Loading {label} ({size / 1e9:.1f} GB of weights)…")
-            which: Any = Which.Plain(model_id=str(folder), dtype=ModelDType.F32)
-            try:
-                _engines[folder] = Runner(
-                    which, max_seqs=1, prefix_cache_n=4, in_situ_quant="Q8_0" if size < _TINY_BYTES else "Q4K"
-                )
-            except ValueError as error:
-                raise CouncilInputError(f"Cannot load {label}: {error}") from None
-        return _engines[folder]
+    _tell(f"Loading {label} ({size / 1e9:.1f} GB of weights)…")
+    which: Any = Which.Plain(model_id=str(folder), dtype=ModelDType.F32)
+    try:
+        return Runner(
+            which, max_seqs=1, prefix_cache_n=4, in_situ_quant="Q8_0" if size < _TINY_BYTES else "Q4K"
+        )
+    except ValueError as error:
+        raise CouncilInputError(f"Cannot load {label}: {error}") from None
 
 
 def _tell(text: str) -> None:

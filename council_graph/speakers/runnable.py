@@ -18,7 +18,7 @@ from pydantic_core import to_json
 from council_graph.prompting.conversation import Conversation
 from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
 from council_graph.speakers.chat import traced
-from council_graph.speakers.faults import Service, diagnose, quotable
+from council_graph.speakers.faults import Service, as_fault, diagnose
 from council_graph.speakers.responses import response_of
 
 
@@ -40,9 +40,9 @@ class RunnableSpeaker(Speaker):
                 f"{self.label} called interrupt(), which nobody can answer here. {fix}", "turn"
             ) from None
         except Exception as error:
-            if seen.blames_model(error):
-                raise diagnose(error, Service(self.label)) from error
-            raise Fault(quotable(f"{type(error).__name__}: {error}"), "turn") from error
+            raise (
+                diagnose(error, Service(self.label)) if seen.blames_model(error) else as_fault(error)
+            ) from error
         returned = [reply]
         if isinstance(reply, dict) and (messages := reply.get("messages")):
             returned = list(takewhile(lambda said: not isinstance(said, HumanMessage), reversed(messages)))
