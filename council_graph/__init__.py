@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from council_graph.api import aconvene, build_graph, convene, followup, resume, revisit
     from council_graph.debate.events import CouncilEvent
-    from council_graph.debate.result import Result
-    from council_graph.errors import CouncilInputError, CouncilRunError
+    from council_graph.errors import CouncilInputError
+    from council_graph.report.result import CouncilRunError, Result
     from council_graph.tool import as_tool
 
 __all__ = [
@@ -27,8 +27,8 @@ __all__ = [
 _HOMES = {
     "CouncilEvent": "debate.events",
     "CouncilInputError": "errors",
-    "CouncilRunError": "errors",
-    "Result": "debate.result",
+    "CouncilRunError": "report.result",
+    "Result": "report.result",
     "as_tool": "tool",
 }
 

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from langgraph.types import Checkpointer
 
-from council_graph.concurrency import once, run_blocking
+from council_graph.concurrency import in_thread, once, run_blocking
 from council_graph.config.arguments import (
     Arguments,
     DebateArguments,
@@ -13,16 +13,18 @@ from council_graph.config.arguments import (
     RunArguments,
     SourceArguments,
 )
-from council_graph.debate.result import Result
-from council_graph.errors import CouncilInputError
-from council_graph.graph.context import Resources, gather_resources
-from council_graph.graph.graph import CouncilGraph, compile_graph
+from council_graph.graph.context import gather_context
+from council_graph.graph.graph import compile_graph
+from council_graph.graph.state import CouncilGraph
+from council_graph.report.result import Result
 from council_graph.runs import actions
 
 
 async def aconvene(question: str, **arguments: Unpack[DebateArguments]) -> Result:
     """`convene`, on the caller's event loop. Cancelling it cancels the calls in flight."""
-    return await actions.convene(question, Arguments.checked(arguments, DebateArguments))
+    checked = Arguments.checked(arguments, DebateArguments)
+    admitted = await in_thread(lambda: checked.admit(question, checked.settings()))
+    return await actions.convene(admitted, checked)
 
 
 def convene(question: str, **arguments: Unpack[DebateArguments]) -> Result:
@@ -54,20 +56,8 @@ def revisit(run: str | Result, text: str, **arguments: Unpack[SourceArguments]) 
 def build_graph(*, checkpointer: Checkpointer = None, **arguments: Unpack[ModelArguments]) -> CouncilGraph:
     """The compiled graph, to run alone or as a node of another. With no `model`, settings choose at first use."""
     checked = Arguments.checked(arguments, ModelArguments)
-
-    @once
-    def resources() -> Resources:
-        return resources_for_graph(checked)
-
-    return compile_graph(resources() if "model" in checked.given else resources, checkpointer)
-
-
-def resources_for_graph(arguments: Arguments, asked: dict[str, object] | None = None) -> Resources:
-    resources = gather_resources(arguments.settings(asked), arguments.given.get("search"), can_pause=True)
-    if resources.lineup.host:
-        raise CouncilInputError("Host mode needs a stored run. Use the council command, or convene(store=…).")
-    resources.writes_message = True
-    return resources
+    context = once(lambda: gather_context(checked.settings(), caller_holds_graph=True))
+    return compile_graph(context() if "model" in checked.given else context, checkpointer)
 
 
 def _id(run: str | Result) -> str:

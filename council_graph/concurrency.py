@@ -14,7 +14,6 @@ T = TypeVar("T")
 
 _LOOP_THREAD = "council-io"
 _CLEAN_UP_SECONDS = 10
-_TURNSTILE_SECONDS = 0.001
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
@@ -80,20 +79,6 @@ class PerLoop(Generic[T]):
                 self._values.pop(closed, None)
             self._values[loop] = self._make()
         return self._values[loop]
-
-
-class Turnstile:
-    """Lets tasks in one at a time, with a pause in which the one before can get its request out.
-
-    Tasks that start together move in lockstep, so the first of twenty requests would leave with the last.
-    """
-
-    def __init__(self) -> None:
-        self._lock = asyncio.Lock()
-
-    async def enter(self) -> None:
-        async with self._lock:
-            await asyncio.sleep(_TURNSTILE_SECONDS)
 
 
 class _PipeWokenLoop(asyncio.SelectorEventLoop):

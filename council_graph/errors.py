@@ -1,4 +1,4 @@
-"""The two ways a council can go wrong: what it was given, and what happened while it ran."""
+"""The error for bad input, and how to word one."""
 
 from __future__ import annotations
 
@@ -9,22 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
-    from council_graph.debate.result import Result
-
 
 class CouncilInputError(ValueError):
     """The question, a setting or a file is wrong. The message names the cause and the fix."""
-
-
-class CouncilRunError(RuntimeError):
-    """The debate stopped short of a verdict. `result` holds everything that was finished."""
-
-    def __init__(self, message: str, result: Result) -> None:
-        super().__init__(message)
-        self.result = result
-
-    def __reduce__(self) -> tuple[type[CouncilRunError], tuple[str, Result]]:
-        return type(self), (str(self), self.result)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> CouncilInputError:

@@ -1,19 +1,20 @@
 """The graph as a server offers it. The operator's settings are trusted; a run's context is a stranger's."""
 
+import json
 import os
 import re
+from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from langgraph.runtime import get_runtime
 from pydantic import BaseModel, Field
 
-from council_graph.api import resources_for_graph
 from council_graph.asking.queue import CallQueue
 from council_graph.concurrency import once
-from council_graph.config.arguments import Arguments
-from council_graph.config.settings import Settings
+from council_graph.config.settings import Settings, load_settings
 from council_graph.errors import CouncilInputError
-from council_graph.graph.context import Resources
+from council_graph.graph.context import RunContext, gather_context
 from council_graph.graph.graph import compile_graph
 from council_graph.speakers.providers import PROVIDERS
 
@@ -41,27 +42,31 @@ class Context(BaseModel):
     )
 
 
-@once
-def _operator() -> tuple[Settings, CallQueue]:
-    settings = Arguments({}).settings()
-    return settings, CallQueue(settings.concurrency)
+class _Server:
+    """The operator's settings, read at the first run, and one cap on calls for all callers together."""
+
+    def __init__(self) -> None:
+        self._operator = once(lambda: load_settings({}))
+        self._queue = once(lambda: CallQueue(self._operator().concurrency))
+        # Every node asks, and speakers remember what their endpoints refuse.
+        self._gathered = lru_cache(maxsize=128)(self._gather)
+
+    def run_context(self) -> RunContext:
+        given = get_runtime().context
+        # Under a parent graph the context is the parent's, and is not meant for the council.
+        return self._gathered((given if isinstance(given, Context) else Context()).model_dump_json())
+
+    def _gather(self, context_json: str) -> RunContext:
+        # A form sends a field that was left blank as "".
+        asked = {key: value for key, value in json.loads(context_json).items() if value}
+        _check(asked, self._operator())
+        gathered = gather_context(load_settings({}, asked), caller_holds_graph=True)
+        return replace(gathered, queue=self._queue())
 
 
-def _resources() -> Resources:
-    given = get_runtime().context
-    # Under a parent graph the context is the parent's, and is not meant for the council.
-    return _resources_for((given if isinstance(given, Context) else Context()).model_dump_json())
-
-
-@lru_cache(maxsize=128)
-def _resources_for(context_json: str) -> Resources:
-    context = Context.model_validate_json(context_json)
-    operator, queue = _operator()
-    # A form sends a field that was left blank as "".
-    asked = {key: value for key, value in context.model_dump().items() if value}
-    for name in filter(None, (context.model, context.moderator_model)):
-        _check_model(name, operator)
-    for name in asked.get("member_models", {}).values():
+def _check(asked: dict[str, Any], operator: Settings) -> None:
+    seats = asked.get("member_models", {}).values()
+    for name in (*filter(None, (asked.get("model"), asked.get("moderator_model"))), *seats):
         _check_model(name, operator)
     for limit in _LIMITS:
         ceiling = getattr(operator, limit)
@@ -69,10 +74,6 @@ def _resources_for(context_json: str) -> Resources:
             raise CouncilInputError(
                 f"{limit} is over this server's limit of {ceiling:,}. Ask for less, or leave it out."
             )
-    resources = resources_for_graph(Arguments({}), asked)
-    # One cap on calls for the whole process, or each new context would bring its own.
-    resources.queue = queue
-    return resources
 
 
 def _check_model(name: str, operator: Settings) -> None:
@@ -97,4 +98,4 @@ def _is_offered(provider: str, operator: Settings) -> bool:
     )
 
 
-graph = compile_graph(_resources, context_schema=Context)
+graph = compile_graph(_Server().run_context, context_schema=Context)

@@ -14,10 +14,11 @@ from council_graph.concurrency import run_blocking
 from council_graph.config.arguments import Arguments, DebateArguments
 from council_graph.debate.events import CouncilEvent
 from council_graph.debate.request import SourceText
-from council_graph.errors import CouncilInputError, CouncilRunError
+from council_graph.errors import CouncilInputError
 from council_graph.prompting.templates import wording
 from council_graph.report.markdown import render_advice
-from council_graph.runs.runner import apart_from_caller
+from council_graph.report.result import CouncilRunError
+from council_graph.runs.open_run import apart_from_caller
 
 
 def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
@@ -25,7 +26,7 @@ def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
     checked = Arguments.checked(arguments, DebateArguments)
     fixed, words = checked.given, wording()["tool"]
 
-    class Matter(BaseModel):
+    class ToolInput(BaseModel):
         question: str = Field(description=words["question"])
         mode: str | None = Field(None, description=words["mode"])
         options: list[str] | None = Field(None, description=words["options"])
@@ -44,7 +45,7 @@ def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
     return StructuredTool(
         name="council",
         description=words["description"],
-        args_schema=Matter,
+        args_schema=ToolInput,
         func=lambda question, **chosen: run_blocking(consult(question, **chosen)),
         coroutine=consult,
         response_format="content_and_artifact",

@@ -15,6 +15,7 @@ from council_graph.asking.queue import CallQueue
 from council_graph.asking.reading import Unreadable, find_object
 from council_graph.asking.retry import Retries
 from council_graph.asking.usage import truncation, usage_of
+from council_graph.debate.budget import MOST_CALLS
 from council_graph.debate.record import Call, Debate, Notice
 from council_graph.debate.replies import Form, R
 from council_graph.errors import describe
@@ -24,7 +25,6 @@ from council_graph.prompting.templates import wording
 from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
 from council_graph.speakers.host import HostSpeaker
 
-MOST_CALLS = 3
 _REJECTED_CHARACTERS = 40_000
 
 

@@ -14,10 +14,10 @@ from langchain_core.documents import Document
 from langchain_core.runnables import Runnable
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator, model_validator
 
-from council_graph.asking.ask import MOST_CALLS
 from council_graph.asking.reading import Unreadable, find_object
 from council_graph.asking.retry import Retries
 from council_graph.concurrency import in_thread
+from council_graph.debate.budget import MOST_CALLS
 from council_graph.errors import CouncilInputError, describe
 from council_graph.prompting.schemas import object_of
 from council_graph.speakers.base import CallInfo, Fault

@@ -5,16 +5,15 @@ import io
 import os
 import signal
 import sys
+import traceback
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn, TextIO
 
+from council_graph.cli.failure import BAD_INPUT, FAILED, INTERRUPTED, complain
 from council_graph.cli.parser import parse
 from council_graph.errors import CouncilInputError
-
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main() -> NoReturn:
@@ -31,9 +30,7 @@ def run(argv: Sequence[str], *, examine: bool = False) -> int:
         flags = parse(argv, examine=examine)
         verbose = getattr(flags, "verbose", False)
         module, function = flags.handler.split(":")
-        with collector_paused():
-            handler = getattr(import_module(f"{__name__}.{module}"), function)
-        status: int = handler(flags)
+        status: int = getattr(import_module(f"{__name__}.{module}"), function)(flags)
         sys.stdout.flush()
     except SystemExit as stop:  # argparse has printed its help or its complaint
         return int(stop.code or 0)
@@ -43,8 +40,6 @@ def run(argv: Sequence[str], *, examine: bool = False) -> int:
         return FAILED
     except Exception as error:
         if verbose:
-            import traceback
-
             traceback.print_exc()
         expected = isinstance(error, CouncilInputError | OSError)
         complain(
@@ -52,24 +47,6 @@ def run(argv: Sequence[str], *, examine: bool = False) -> int:
         )
         return BAD_INPUT if isinstance(error, CouncilInputError) else FAILED
     return status
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Imports make next to no garbage, and looking for some takes a fifth of their time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-def complain(message: str) -> None:
-    from council_graph.report.text import printable
-
-    with suppress(OSError):
-        print(f"council: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def _flushes(stream: TextIO) -> bool:
@@ -84,7 +61,7 @@ def _exit(argv: Sequence[str], examine: bool) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    # At the default of 700, collections delay a large panel's requests, to free very little.
+    # Imports make next to no garbage, and at the default of 700 looking for some takes a fifth of their time.
     gc.set_threshold(500_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A closed terminal would otherwise leave `cmd:` programs running. Under nohup it stays ignored.

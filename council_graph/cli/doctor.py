@@ -12,6 +12,7 @@ from council_graph.errors import CouncilInputError
 from council_graph.paths import store_home
 from council_graph.report.text import printable
 from council_graph.skill import installs
+from council_graph.speakers.lineup import EVERYONE, choose_lineup, planned_labels
 
 
 class Check(NamedTuple):
@@ -45,8 +46,6 @@ def doctor(flags: Namespace) -> int:
 
 def _model(has_skill: bool) -> tuple[str | None, Check]:
     """Also the model that was set for the council itself: a stray key or the embedded model is not one."""
-    from council_graph.speakers.lineup import EVERYONE, choose_lineup, planned_labels
-
     try:
         load_catalog()
         settings = load_settings({})

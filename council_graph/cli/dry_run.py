@@ -1,30 +1,19 @@
 """`--dry-run`: the plan and its cost. It needs no key, and writes nothing."""
 
-import os
 from argparse import Namespace
 
 from council_graph.cli.output import deliver
-from council_graph.config.admission import new_debate
-from council_graph.config.arguments import Arguments
-from council_graph.config.catalog import load_catalog
+from council_graph.config.admission import Admitted
 from council_graph.debate.estimate import Estimate, Range, estimate
 from council_graph.report.details import dollars
 from council_graph.report.text import blocks, bullets, inline
-from council_graph.speakers.lineup import EVERYONE, planned_labels
+from council_graph.speakers.lineup import planned_labels
 
 
-def dry_run(question: str, arguments: Arguments, flags: Namespace) -> int:
-    settings = arguments.settings()
-    request, notes = arguments.request(settings)
-    labels = planned_labels(settings)
-    small = labels[EVERYONE].startswith("local")
-    debate = new_debate(question, request, settings, load_catalog(), labels, small=small)
-    plan = debate.plan
-    if plan.research and not ("host" in labels.values() or os.environ.get("TAVILY_API_KEY", "").strip()):
-        # Asked for by name, research stays in the plan: the real run would be refused, not shortened.
-        plan.research = bool(request.research)
-        notes.append("There is no way to search, so research cannot run. Set TAVILY_API_KEY.")
-    planned = estimate(debate)
+def dry_run(admitted: Admitted, flags: Namespace) -> int:
+    debate, settings = admitted.debate, admitted.settings
+    planned = estimate(debate.on_models(planned_labels(settings)))
+    notes = [notice.text for notice in debate.notices]
     if (budget := settings.token_budget) and budget < planned.least_budget:
         needed = f"one round and a verdict take about {planned.least_budget:,}"
         notes.append(f"The token budget of {budget:,} may give no verdict: {needed}.")

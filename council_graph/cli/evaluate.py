@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from council_graph.cli import FAILED, complain
+from council_graph.cli.failure import FAILED, complain
 from council_graph.cli.flags import arguments_from, command_line
 from council_graph.cli.hosting import waiting_json
 from council_graph.cli.output import check_destination, deliver
@@ -13,7 +13,7 @@ from council_graph.evaluation.arms import ARMS
 from council_graph.evaluation.bench import Stopped
 from council_graph.evaluation.evaluate import Waiting, evaluate
 from council_graph.evaluation.table import render_table
-from council_graph.graph.context import gather_resources
+from council_graph.graph.context import gather_context
 from council_graph.paths import store_home
 from council_graph.report.text import one_line
 
@@ -25,7 +25,7 @@ def run_evaluation(flags: Namespace) -> int:
     check_destination(flags, flags.cases)
     arguments = arguments_from(flags)
     arguments.given["journal"] = False
-    resources = gather_resources(arguments.settings())
+    context = gather_context(arguments.settings())
 
     def say(text: str) -> None:
         if not flags.quiet:
@@ -33,7 +33,7 @@ def run_evaluation(flags: Namespace) -> int:
 
     try:
         outcome = run_blocking(
-            evaluate(flags.cases, arms, flags.seed, flags.skip, resources, store_home(), say)
+            evaluate(flags.cases, arms, flags.seed, flags.skip, context, store_home(), say)
         )
     except Stopped as error:
         complain(f"{error}\nNothing is lost. To go on: {_same_command(flags)}")

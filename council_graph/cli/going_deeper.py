@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from council_graph.cli import complain
-from council_graph.debate.result import Result
+from council_graph.cli.failure import complain
 from council_graph.errors import CouncilInputError
+from council_graph.report.result import Result
 from council_graph.report.text import one_line
 
 
-def ask_until_done(result: Result, ask: Callable[[str, str | None], None]) -> None:
+def ask_until_done(result: Result, ask: Callable[[str, str | None], object]) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  (importing it gives `input` line editing and history)
     example = one_line(result.members[0].id)

@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from council_graph.debate.result import HostRequest, Result
+from council_graph.debate.result import HostRequest
 from council_graph.report.markdown import render_advice
+from council_graph.report.result import Result
 from council_graph.runs.store import Run
 
 # Under 8,000, with room for the lines on standard error.

@@ -2,13 +2,14 @@
 
 import json
 from argparse import Namespace
+from importlib import metadata
 
+from council_graph.config.catalog import load_catalog
 from council_graph.report.text import one_line, printable
+from council_graph.skill import install, uninstall
 
 
 def members(flags: Namespace) -> int:
-    from council_graph.config.catalog import load_catalog
-
     catalog = load_catalog()
     rosters = {mode.id: mode.panel.roster for mode in catalog.modes.values() if mode.panel.rule != "composed"}
     rows = [
@@ -38,8 +39,6 @@ def members(flags: Namespace) -> int:
 
 
 def skill(flags: Namespace) -> int:
-    from council_graph.skill import install, uninstall
-
     act = install if flags.action == "install" else uninstall
     lines = act(harness=flags.harness, directory=flags.dir, project=flags.project, hire=flags.hire)
     print(printable("\n".join(lines)))
@@ -47,7 +46,5 @@ def skill(flags: Namespace) -> int:
 
 
 def version(flags: Namespace) -> int:
-    from importlib.metadata import version
-
-    print(f"council-graph {version('council-graph')}")
+    print(f"council-graph {metadata.version('council-graph')}")
     return 0

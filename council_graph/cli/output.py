@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from council_graph.cli import complain
+from council_graph.cli.failure import complain
 from council_graph.errors import CouncilInputError
 
 

@@ -3,15 +3,12 @@
 import sys
 from argparse import Namespace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from council_graph.debate.events import CouncilEvent
 from council_graph.paths import store_home
 from council_graph.report.progress import progress_lines
-from council_graph.runs.store import SAVED_AGAIN, UNSAVED, Run
-
-if TYPE_CHECKING:
-    from council_graph.report.terminal import LiveDebate
+from council_graph.report.terminal import LiveDebate
+from council_graph.runs.store import Run
 
 
 class Watch:
@@ -20,7 +17,8 @@ class Watch:
         self._run = run
         self._live: LiveDebate | None = None
         self.showed_turns = False
-        self.unsaved = False
+        # The warning, while the run cannot be written to the store.
+        self.unsaved: str | None = None
 
     @property
     def run_id(self) -> str | None:
@@ -33,8 +31,8 @@ class Watch:
     def __call__(self, event: CouncilEvent) -> None:
         if self._run is None:
             self._run = Run(store_home(), event["run_id"])
-        if event["type"] == "council.note" and event["text"].startswith((UNSAVED, SAVED_AGAIN)):
-            self.unsaved = event["text"] != SAVED_AGAIN
+        if event["type"] == "council.note" and "saved" in event:
+            self.unsaved = None if event["saved"] else event["text"]
         # A host pays for every character, and learns what to do from standard output.
         # `hosted` is read first, since the run forgets a follow-up's model once that has answered.
         if (self.hosted and event["type"] not in ("council.convened", "council.searching")) or self._quiet:
@@ -43,8 +41,6 @@ class Watch:
             print(*progress_lines(event), sep="\n", file=sys.stderr, flush=True)
             return
         if self._live is None:
-            from council_graph.report.terminal import LiveDebate
-
             self._live = LiveDebate(sys.stderr, self._run.result())
         self.showed_turns |= event["type"] == "council.seated"
         self._live(event)

@@ -1,26 +1,76 @@
-"""Plan a new debate and check it against the settings. A dry run and a real one both start here."""
+"""Admit a request: check it against the settings, and plan it. Every way in comes through `admit`, once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from council_graph.config.settings import Settings
-from council_graph.debate.members import MODERATOR
-from council_graph.debate.planning import Catalog, make_plan, number_sources
-from council_graph.debate.record import Debate
+from council_graph.debate.budget import material_tokens
+from council_graph.debate.members import MODERATOR, find_seat, slug
+from council_graph.debate.planning import Catalog, make_plan, new_run_id, number_sources, require_text
+from council_graph.debate.record import Debate, Inquiry, Notice
 from council_graph.debate.request import Request
+from council_graph.debate.revisit import reopen
 from council_graph.errors import CouncilInputError, unknown
-from council_graph.speakers.lineup import EVERYONE
+
+_NO_SEARCH = "Set TAVILY_API_KEY, run as a skill with --model host, or pass search= in Python."
+# The fewest calls that read the sources: framing, one turn, and the verdict.
+_FEWEST_CALLS = 3
 
 
-def new_debate(
-    text: str, request: Request, settings: Settings, catalog: Catalog, labels: dict[str, str], *, small: bool
-) -> Debate:
-    """`labels` names the models by seat, and `small` says whether the main one needs short prompts."""
+@dataclass(frozen=True)
+class Admitted:
+    text: str
+    request: Request
+    settings: Settings
+    # A new debate; or, for a follow-up, the earlier one with its `inquiry` set.
+    debate: Debate
+
+
+def admit(
+    text: str,
+    request: Request,
+    settings: Settings,
+    catalog: Catalog,
+    *,
+    earlier: Debate | None = None,
+    notes: Sequence[str] = (),
+    dry_run: bool = False,
+) -> Admitted:
+    """It makes no call and needs no speaker. A dry run is not refused for want of a search or a budget."""
+    text = text or ""
+    if not isinstance(text, str):
+        raise CouncilInputError(f"The question must be text, not {type(text).__name__}.")
+    limit = settings.max_source_chars
+    if request.action == "debate":
+        debate = _new_debate(text, request, settings, catalog)
+    elif earlier is None or earlier.judgement is None:
+        which = f"Run {earlier.plan.run_id} is unfinished" if earlier else "There is no debate on this thread"
+        raise CouncilInputError(f"{which}, and a {request.action} needs a verdict.")
+    elif request.action == "followup":
+        return Admitted(
+            text, request, settings, _with_followup(earlier, text, request.member or MODERATOR, limit)
+        )
+    else:
+        facts = require_text(text, "statement of new facts")
+        debate = reopen(
+            earlier, earlier.judgement.verdict, facts, request.sources or [], catalog.revisit, limit
+        )
+    if debate.plan.research and not settings.can_search:
+        _go_without_research(debate, bool(request.research), dry_run)
+    debate.notices += [Notice(text=note) for note in notes]
+    if settings.token_budget and not dry_run:
+        _check_budget(debate, settings.token_budget)
+    return Admitted(text, request, settings, debate)
+
+
+def _new_debate(text: str, request: Request, settings: Settings, catalog: Catalog) -> Debate:
     defaults = settings.defaults
     if defaults.short is None:
-        defaults = defaults.model_copy(update={"short": small})
+        defaults = defaults.model_copy(update={"short": settings.small_model})
     plan = make_plan(text, request, catalog, defaults)
-    plan.models = labels
     sources = number_sources(request.sources or [], [], plan.question, settings.max_source_chars)
     known = [*catalog.members, *(member.id for member in plan.members)]
-    own_models = [seat for seat in labels if seat not in (EVERYONE, MODERATOR)]
+    own_models = [seat for seat in map(slug, settings.member_models) if seat not in ("", MODERATOR)]
     for seat in own_models:
         if seat not in known:
             raise unknown("member in --member-model", seat, dict.fromkeys(known))
@@ -29,3 +79,34 @@ def new_debate(
             "--lightweight has one model play every member, so it cannot go with --member-model."
         )
     return Debate(plan=plan, sources=sources)
+
+
+def _with_followup(earlier: Debate, text: str, member: str, limit: int) -> Debate:
+    question = require_text(text, "follow-up question")
+    number_sources([], earlier.sources, question, limit + len(earlier.plan.question))
+    seat = (
+        MODERATOR if slug(member).removeprefix("the-") == MODERATOR else find_seat(earlier.seats, member).id
+    )
+    inquiry = Inquiry(id=f"followup-{new_run_id()[:4]}", member=seat, question=question)
+    return earlier.model_copy(update={"inquiry": inquiry})
+
+
+def _go_without_research(debate: Debate, asked_for: bool, dry_run: bool) -> None:
+    if asked_for and not dry_run:
+        raise CouncilInputError(f"--research needs a way to search. {_NO_SEARCH}")
+    # Asked for by name, it stays in a dry run's plan: the real run would be refused, not shortened.
+    debate.plan.research = asked_for
+    text = (
+        "There is no way to search, so research cannot run. Set TAVILY_API_KEY."
+        if dry_run
+        else f"Research was skipped: there is no way to search. {_NO_SEARCH}"
+    )
+    debate.notices.append(Notice(text=text, gap=True))
+
+
+def _check_budget(debate: Debate, budget: int) -> None:
+    if budget < (reading := _FEWEST_CALLS * material_tokens(debate)):
+        raise CouncilInputError(
+            f"A token budget of {budget:,} cannot pay for a verdict: reading the question and sources takes "
+            f"at least {reading:,}. Raise --token-budget; --dry-run estimates the whole run."
+        )

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict
 
+from council_graph.config.admission import Admitted, admit
+from council_graph.config.catalog import load_catalog
 from council_graph.config.settings import Settings, load_settings
 from council_graph.debate.events import CouncilEvent
+from council_graph.debate.record import Debate
 from council_graph.debate.request import Persona, Request, SourceText, read_request
 from council_graph.errors import CouncilInputError, unknown
 from council_graph.paths import store_home
+from council_graph.sources.files import read_files
 from council_graph.sources.small_files import read_personas
 
 if TYPE_CHECKING:
@@ -84,21 +88,19 @@ class Arguments:
             values["journal"] = Path(values["journal"]).expanduser()
         return load_settings(values, remembered)
 
-    def request(self, settings: Settings) -> tuple[Request, list[str]]:
-        """With files read, and notes on what was left out of them."""
-        request = read_request(
-            {key: value for key, value in self.given.items() if key in Request.model_fields}
-        )
+    def admit(
+        self, text: str, settings: Settings, earlier: Debate | None = None, dry_run: bool = False
+    ) -> Admitted:
+        """Read the files that are named, and plan a debate, or with `earlier` a revisit."""
+        asked = {key: value for key, value in self.given.items() if key in Request.model_fields}
+        request, notes = read_request(asked | {"action": "revisit" if earlier else "debate"}), []
         if persona_file := self.given.get("persona_file"):
             request.personas = [*(request.personas or []), *read_personas(Path(persona_file).expanduser())]
-        if not (files := self.given.get("files")):
-            return request, []
-        from council_graph.sources.files import read_files
-
-        reading = read_files(files, limit=settings.max_source_chars, stdin=self.stdin)
-        read = [SourceText(name=name[-300:], text=text) for name, text in reading.texts]
-        request.sources = [*(request.sources or []), *read]
-        return request, reading.notes
+        if files := self.given.get("files"):
+            reading = read_files(files, limit=settings.max_source_chars, stdin=self.stdin)
+            read = [SourceText(name=name[-300:], text=text) for name, text in reading.texts]
+            request.sources, notes = [*(request.sources or []), *read], reading.notes
+        return admit(text, request, settings, load_catalog(), earlier=earlier, notes=notes, dry_run=dry_run)
 
     @property
     def home(self) -> Path | None:

@@ -19,6 +19,7 @@ from council_graph.paths import confined, project_root, user_config_dir
 from council_graph.sources.small_files import parse, read_small_file, validate
 
 FILE_NAME = "council.toml"
+DEFAULT_MODEL = "openai:gpt-5.6-luna"
 DEFAULT_TIMEOUT = 600.0
 _DEBATE_KEYS = (
     "mode",
@@ -40,7 +41,7 @@ _RUN_KEYS = (
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     model: Any = None
     moderator_model: Any = None
@@ -58,7 +59,28 @@ class Settings(BaseModel):
     max_source_chars: int = Field(default=DEFAULT_SOURCE_CHARS, ge=1)
     # A folder; True for the store's own; False for none.
     journal: bool | Path = True
+    # The caller's own way to search.
+    search: Any = None
     defaults: Request = Request()
+
+    @property
+    def main_model(self) -> Any:
+        """For every seat that has none of its own. None leaves it to the embedded model."""
+        main = self.model or (DEFAULT_MODEL if self.api_key or os.environ.get("OPENAI_API_KEY") else None)
+        if main is None and self.base_url:
+            raise CouncilInputError(
+                "A base URL is set, but no model. Add --model with the name that the server uses."
+            )
+        return main
+
+    @property
+    def small_model(self) -> bool:
+        return _name(self.main_model or "local").partition(":")[0] == "local"
+
+    @property
+    def can_search(self) -> bool:
+        hosted = "host" in map(_name, (self.model, self.moderator_model, *self.member_models.values()))
+        return hosted or self.search is not None or bool(os.environ.get("TAVILY_API_KEY", "").strip())
 
 
 def load_settings(given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> Settings:
@@ -86,6 +108,10 @@ def load_settings(given: Mapping[str, Any], remembered: Mapping[str, Any] | None
         merged["key_model"] = merged["url_model"]
     merged["key_url"] = with_key.get("base_url")
     return validate("Bad setting", Settings, merged)
+
+
+def _name(model: object) -> str:
+    return model.strip() if isinstance(model, str) else ""
 
 
 def _served_model(layers: list[dict[str, Any]]) -> str | None:

@@ -1,23 +1,26 @@
-"""Count tokens, and foresee whether one more step still leaves enough for the verdict."""
+"""Count tokens, and foresee the calls to come. The dry run and the token budget read this one forecast."""
 
 from collections.abc import Sequence
 
 from council_graph.debate.agenda import panel_sizes
+from council_graph.debate.members import MODERATOR
 from council_graph.debate.modes import Step
-from council_graph.debate.record import Call, Debate, Plan, Sitting
+from council_graph.debate.record import Call, Debate, HeldStep, Plan
 from council_graph.debate.result import Turn, Usage
+from council_graph.debate.schedule import foresee
 
+# For one reply: the first call, and two repairs.
+MOST_CALLS = 3
 # Sizes in tokens, a little over a strong model's medians. A short debate's run at about a third.
-INSTRUCTION_TOKENS = 1300
+_INSTRUCTION_TOKENS = 1300
 _TURN_TOKENS = 500
 _COMPLETE_TURN_TOKENS = 2300
 _VERDICT_TOKENS = 1100
 _MEMO_VERDICT_TOKENS = 3500
 _OWN_ANSWER_TOKENS = 1200
+_PAGE_TOKENS = 6000
 _SHORT_SHARE = 0.35
-# After the searches: the brief, the framing and the verdict.
-_MODERATOR_CALLS = 3
-MARGIN = 1.1
+_MARGIN = 1.1
 _SHOWN = {"steel_man", "argument", "evidence", "findings", "assumptions", "proposal", "crux", "change_reason"}
 
 
@@ -26,61 +29,65 @@ def estimate_tokens(text: str) -> int:
     return len(" ".join(text.split()).encode(errors="replace")) // 4
 
 
-def turn_tokens(plan: Plan, step: Step | None = None) -> int:
-    if plan.short:
-        return round(_TURN_TOKENS * _SHORT_SHARE)
-    return _COMPLETE_TURN_TOKENS if step and step.complete else _TURN_TOKENS
-
-
-def verdict_tokens(plan: Plan) -> int:
-    return _MEMO_VERDICT_TOKENS if plan.memo else round(_VERDICT_TOKENS * (_SHORT_SHARE if plan.short else 1))
-
-
-def own_answer_tokens(plan: Plan) -> int:
-    """The moderator writes it while it frames the question, and reads it again for the verdict."""
-    return _OWN_ANSWER_TOKENS if plan.memo else 0
+def material_tokens(debate: Debate) -> int:
+    return sum(estimate_tokens(source.text) for source in debate.quotable)
 
 
 def spent(calls: Sequence[Call]) -> int:
     return sum(_input(call) + _output(call) for call in calls)
 
 
-def tokens_needed(debate: Debate, sitting: Sitting) -> int:
-    """What the run will have used after `sitting` and a verdict, going by its calls so far."""
-    if not debate.calls:
-        return 0
-    plan, calls, coming = debate.plan, debate.calls, debate.step_of(sitting)
-    rate_in, rate_out = _rates(calls)
+def calls_to_come(debate: Debate, steps: Sequence[HeldStep], *, minority: bool = False) -> list[Call]:
+    """From where the debate stands, through `steps`, to the verdict; with `minority`, every voter dissents."""
+    plan, calls = debate.plan, []
+    moderator, turn = plan.model_of(MODERATOR), _usual_turn(plan)
+    # The moderator writes it while it frames the question, and reads it again for the verdict.
+    own_answer = _OWN_ANSWER_TOKENS if plan.memo else 0
+    base = _INSTRUCTION_TOKENS + material_tokens(debate)
+    if debate.agenda is None:
+        if plan.research and not debate.queries:
+            calls.append(_expected(moderator, base, turn // 4))
+            base += _PAGE_TOKENS
+        if plan.research:
+            calls.append(_expected(moderator, base, turn))
+        calls.append(_expected(moderator, base, turn + own_answer))
 
-    said = [_size(turn) for turn in debate.spoken()]
-    alike = [_size(turn) for turn in debate.spoken() if debate.step_of(turn).complete == coming.complete]
-    # Until a turn of this kind has been heard, it may be as long as any other.
-    turn = max(alike or [*said, turn_tokens(plan, coming)])
-    speakers = len(sitting.turn_ids)
-    material = sum(estimate_tokens(source.text) for source in debate.quotable)
-    # A member reads its peers' latest turns and all of its own.
-    own = max((sum(map(_size, debate.history(seat.id))) for seat in debate.seats), default=0)
-    latest = {turn.member: _size(turn) for turn in debate.spoken()}
-    read = {"nothing": own, "latest": min(sum(said), own + sum(latest.values()))}
-    shared = material + (sum(said) if plan.lightweight else read.get(coming.sees, sum(said)))
-    step = (1 if plan.lightweight else speakers) * shared + speakers * INSTRUCTION_TOKENS
-    verdict = material + INSTRUCTION_TOKENS + own_answer_tokens(plan) + sum(said) + speakers * turn
-    written = speakers * turn + verdict_tokens(plan)
-    return round(spent(calls) + MARGIN * ((step + verdict) * rate_in + written * rate_out))
+    said = {seat.id: [_size(turn) for turn in debate.history(seat.id)] for seat in debate.seats}
+    for held in steps:
+        step, speakers = debate.step_of(held), len(held.turn_ids)
+        written = _next_turn(debate, step)
+        if plan.lightweight:
+            sent = base + (speakers - 1) * _INSTRUCTION_TOKENS + sum(map(sum, said.values()))
+            calls.append(_expected(plan.model_of(""), sent, speakers * written))
+        else:
+            calls += [
+                _expected(plan.model_of(member), base + _read_by(member, step, said), written)
+                for member in held.turn_ids
+            ]
+        said |= {member: [*said.get(member, []), written] for member in held.turn_ids}
+
+    verdict = _MEMO_VERDICT_TOKENS if plan.memo else _VERDICT_TOKENS * turn // _TURN_TOKENS
+    calls.append(_expected(moderator, base + own_answer + sum(map(sum, said.values())), verdict))
+    if minority and plan.mode.verdict.takes_side:
+        voters = {member for held in steps if debate.step_of(held).takes_stance for member in held.turn_ids}
+        calls += [
+            _expected(plan.model_of(voter), base + sum(said[voter]) + 2 * turn, turn // 3) for voter in voters
+        ]
+    return calls
+
+
+def tokens_needed(debate: Debate, held: HeldStep) -> int:
+    """What the run will have used after that step and a verdict, going by its calls so far."""
+    rate_in, rate_out = _rates(debate.calls)
+    coming = sum(_input(call) * rate_in + _output(call) * rate_out for call in calls_to_come(debate, [held]))
+    return round(spent(debate.calls) + _MARGIN * coming)
 
 
 def room_for_pages(debate: Debate, budget: int) -> float:
     """The tokens of web pages that leave enough for the brief, the framing, one round and a verdict."""
-    plan, (rate_in, rate_out) = debate.plan, _rates(debate.calls)
-    turn = turn_tokens(plan, plan.mode.steps[0])
-    _, speakers = panel_sizes(plan)
-    readers = _MODERATOR_CALLS + (1 if plan.lightweight else speakers)
-    material = sum(estimate_tokens(source.text) for source in debate.quotable)
-    sent = readers * material + (_MODERATOR_CALLS + speakers) * INSTRUCTION_TOKENS + speakers * turn
-    written = speakers * turn + (_MODERATOR_CALLS - 1) * turn_tokens(plan) + verdict_tokens(plan)
-    sent, written = sent + own_answer_tokens(plan), written + own_answer_tokens(plan)
-    left = (budget - spent(debate.calls)) / MARGIN - sent * rate_in - written * rate_out
-    return left / rate_in / readers
+    opening = foresee(debate, max(panel_sizes(debate.plan)), again=False)[0]
+    readers, (rate_in, _) = len(calls_to_come(debate, [opening])), _rates(debate.calls)
+    return (budget - tokens_needed(debate, opening)) / (_MARGIN * rate_in * readers)
 
 
 def usage_of(calls: Sequence[Call]) -> Usage:
@@ -96,6 +103,30 @@ def usage_of(calls: Sequence[Call]) -> Usage:
     )
 
 
+def _expected(model: str, sent: int, got: int) -> Call:
+    return Call(model=model, input_tokens=sent, output_tokens=got, estimated_input=sent, estimated_output=got)
+
+
+def _usual_turn(plan: Plan, complete: bool = False) -> int:
+    if plan.short:
+        return round(_TURN_TOKENS * _SHORT_SHARE)
+    return _COMPLETE_TURN_TOKENS if complete else _TURN_TOKENS
+
+
+def _next_turn(debate: Debate, step: Step) -> int:
+    """Until a turn of this kind has been heard, it may be as long as any other."""
+    spoken = debate.spoken()
+    alike = [_size(turn) for turn in spoken if debate.step_of(turn).complete == step.complete]
+    return max(alike or [*map(_size, spoken), _usual_turn(debate.plan, step.complete)])
+
+
+def _read_by(member: str, step: Step, said: dict[str, list[int]]) -> int:
+    """A member reads all of its own turns, beside those of its peers that the step shows."""
+    peers = [sizes for peer, sizes in said.items() if peer != member and step.sees != "nothing"]
+    shown = [sizes[-1:] for sizes in peers] if step.sees == "latest" else peers
+    return sum(said.get(member, [])) + sum(map(sum, shown))
+
+
 def _size(turn: Turn) -> int:
     # A finding's evidence repeats its text as a claim, which no model wrote or reads.
     repeated = {"findings": {"__all__": {"evidence": {"__all__": {"claim"}}}}}
@@ -105,8 +136,8 @@ def _size(turn: Turn) -> int:
 def _rates(calls: Sequence[Call]) -> tuple[float, float]:
     """Sizes are in our own count. These turn them into the provider's, with its hidden reasoning."""
     return (
-        sum(map(_input, calls)) / max(sum(call.estimated_input for call in calls), 1),
-        sum(map(_output, calls)) / max(sum(call.estimated_output for call in calls), 1),
+        max(sum(map(_input, calls)), 1) / max(sum(call.estimated_input for call in calls), 1),
+        max(sum(map(_output, calls)), 1) / max(sum(call.estimated_output for call in calls), 1),
     )
 
 

@@ -9,8 +9,8 @@ from council_graph.debate.tally import agreement
 
 
 def has_settled(debate: Debate) -> bool:
-    """The last sitting changed no stance, moved no confidence far, and raised no new critical finding."""
-    latest = [turn for turn in debate.turns_in(debate.sittings[-1]) if turn.status == "ok"]
+    """The last step changed no stance, moved no confidence far, and raised no new critical finding."""
+    latest = [turn for turn in debate.turns_in(debate.current_step) if turn.status == "ok"]
     earlier = [turn for turn in debate.spoken() if turn not in latest]
     previous = {turn.member: turn for turn in earlier}
     # Whole points, since 0.8 - 0.7 is more than 0.1 in floating point.

@@ -1,6 +1,6 @@
 """What the graph writes to LangGraph's "custom" stream while it runs. Every event is plain JSON."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -49,11 +49,12 @@ class TurnTaken(TypedDict):
 
 
 class Noted(TypedDict):
-    """A retry, a repair or a warning."""
+    """A retry, a repair or a warning. `saved` comes when writing to the store fails, or works again."""
 
     type: Literal["council.note"]
     run_id: str
     text: str
+    saved: NotRequired[bool]
 
 
 CouncilEvent = Convened | Searching | Seated | StepStarted | TurnTaken | Noted

@@ -1,4 +1,4 @@
-"""Assemble the `Result` of a debate, finished or not."""
+"""Assemble the `ResultData` of a debate, finished or not."""
 
 from itertools import combinations
 
@@ -6,11 +6,11 @@ from council_graph.debate import convergence, findings, tally
 from council_graph.debate.budget import usage_of
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Debate, Notice
-from council_graph.debate.result import Result, Seat, SourceRef, Status, Turn
+from council_graph.debate.result import ResultData, Seat, SourceRef, Status, Turn
 from council_graph.debate.similarity import alike
 
 
-def conclude(debate: Debate, status: Status | None = None, error: str | None = None) -> Result:
+def conclude(debate: Debate, status: Status | None = None, error: str | None = None) -> ResultData:
     plan, agenda, judgement = debate.plan, debate.agenda, debate.judgement
     notices = [*_absences(debate), *debate.notices]
     if others := sorted({call.model for call in debate.calls} - set(plan.models.values())):
@@ -25,7 +25,7 @@ def conclude(debate: Debate, status: Status | None = None, error: str | None = N
         revisit = revisit.model_copy(
             update={"stands": judgement.stands, "what_changed": judgement.what_changed}
         )
-    return Result(
+    return ResultData(
         run_id=plan.run_id,
         created=plan.created,
         question=plan.question,
@@ -43,9 +43,7 @@ def conclude(debate: Debate, status: Status | None = None, error: str | None = N
         members=seats_of(debate),
         sources=[SourceRef(id=source.id, name=source.name, url=source.url) for source in debate.documents],
         brief=debate.brief,
-        turns=[
-            turn for sitting in debate.sittings for turn in _with_echoes_flagged(debate.turns_in(sitting))
-        ],
+        turns=[turn for held in debate.steps_held for turn in _with_echoes_flagged(debate.turns_in(held))],
         findings=findings.apply_rulings(
             findings.collect(debate.spoken()), judgement.rulings if judgement else []
         ),

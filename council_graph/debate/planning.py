@@ -5,17 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from council_graph.debate.members import ALL, MODERATOR, Member, from_persona, slug
 from council_graph.debate.modes import Mode
+from council_graph.debate.record import Plan, Source
 from council_graph.debate.request import MAX_MEMBERS, Request, SourceText
 from council_graph.debate.triggers import Trigger, read_trigger
 from council_graph.errors import CouncilInputError, unknown
-
-# Building these models is a tenth of the time that the command takes to report a mistake, so they come last.
-if TYPE_CHECKING:
-    from council_graph.debate.record import Plan, Source
 
 DEFAULT_MODE = "deliberate"
 DEFAULT_CONVERGENCE = 0.10
@@ -47,7 +44,7 @@ def require_text(text: str, what: str) -> str:
     return text.strip().encode(errors="replace").decode()
 
 
-def make_plan(question: str, request: Request, catalog: Catalog, defaults: Request) -> "Plan":
+def make_plan(question: str, request: Request, catalog: Catalog, defaults: Request) -> Plan:
     """The request beats a trigger in the question, which beats the defaults from settings files."""
     trigger = read_trigger(question, catalog.members)
     question = require_text(trigger.question, "question")
@@ -77,8 +74,6 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
     if _first(request.one_round, defaults.one_round, False):
         mode = _one_round(mode, request)
 
-    from council_graph.debate.record import Plan
-
     return Plan(
         run_id=new_run_id(),
         created=now(),
@@ -101,11 +96,9 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
 
 
 def number_sources(
-    texts: Sequence[SourceText], held: Sequence["Source"], question: str, limit: int
-) -> list["Source"]:
+    texts: Sequence[SourceText], held: Sequence[Source], question: str, limit: int
+) -> list[Source]:
     """Add `texts` to the sources already `held`, within the limit on all that members must read."""
-    from council_graph.debate.record import Source
-
     sources = list(held)
     for given in texts:
         text = given.text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()

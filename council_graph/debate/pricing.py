@@ -1,38 +1,29 @@
 """Estimate what calls cost, from the price list that genai-prices ships. No request is made."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from genai_prices import Usage, calc_price
+
+from council_graph.debate.record import Call
 
 _FREE = ("local", "ollama", "host", "cmd", "agent")
 
 
-class Billed(NamedTuple):
-    """One call's tokens. Those read from the cache, or written to it, are part of `sent`."""
-
-    label: str
-    sent: int | None
-    received: int | None
-    cache_read: int | None = None
-    cache_written: int | None = None
-
-
-def price(calls: Iterable[Billed]) -> float | None:
+def price(calls: Iterable[Call]) -> float | None:
     """In US dollars; None if any price is unknown."""
     total = None
-    for label, sent, received, cache_read, cache_written in calls:
-        provider, _, model = label.partition(":")
+    for call in calls:
+        provider, _, model = call.model.partition(":")
         provider = provider.removesuffix("_genai")  # LangChain's name for Google
         if provider in _FREE:
             continue
-        if sent is None or not model:
+        if call.input_tokens is None or not model:
             return None
-        from genai_prices import Usage, calc_price
-
         usage = Usage(
-            input_tokens=sent,
-            output_tokens=received,
-            cache_read_tokens=cache_read,
-            cache_write_tokens=cache_written,
+            input_tokens=call.input_tokens,
+            output_tokens=call.output_tokens,
+            cache_read_tokens=call.cached_tokens,
+            cache_write_tokens=call.cache_write_tokens,
         )
         try:
             total = (total or 0) + float(calc_price(usage, model, provider_id=provider).total_price)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from council_graph.debate.members import Member
 from council_graph.debate.modes import Memo, Mode, Step
@@ -39,7 +39,7 @@ class Earlier(BaseModel):
 
 
 class Plan(BaseModel):
-    """The settings that shape a debate, frozen at intake so that a resumed run stays the same debate."""
+    """The settings that shape a debate, fixed once it is admitted, so that a resumed run stays the same debate."""
 
     run_id: str
     created: str
@@ -90,8 +90,8 @@ class Agenda(BaseModel):
     own_answer: str | None = None
 
 
-class Sitting(BaseModel):
-    """One run of one step."""
+class HeldStep(BaseModel):
+    """A mode's step, held in one round: who speaks, and under which turn ids."""
 
     step: str
     round: int
@@ -100,10 +100,12 @@ class Sitting(BaseModel):
 
 
 class Call(BaseModel):
+    """The provider's counts, where it gave them, beside our own. Cached tokens are part of the input."""
+
     model: str
     input_tokens: int | None
     output_tokens: int | None
-    cached_tokens: int | None
+    cached_tokens: int | None = None
     cache_write_tokens: int | None = None
     estimated_input: int
     estimated_output: int
@@ -153,7 +155,8 @@ class Debate(BaseModel):
     brief: Brief | None = None
     agenda: Agenda | None = None
     seats: list[Member] = []
-    sittings: list[Sitting] = []
+    # Checkpoints know it by the alias.
+    steps_held: list[HeldStep] = Field(default=[], alias="sittings")
     turns: list[Turn] = []
     stop: Literal["settled", "capped", "budget"] | None = None
     judgement: Judgement | None = None
@@ -164,6 +167,10 @@ class Debate(BaseModel):
     followups: list[Followup] = []
     # How often the run failed and was resumed; it keeps the host's request ids fresh.
     restarts: int = 0
+
+    @property
+    def current_step(self) -> HeldStep:
+        return self.steps_held[-1]
 
     @property
     def documents(self) -> list[Source]:
@@ -189,19 +196,22 @@ class Debate(BaseModel):
         synthesis = next((turn.proposal for turn in reversed(self.turns) if turn.proposal), None)
         return synthesis or (self.agenda.proposal if self.agenda else None)
 
+    def on_models(self, labels: dict[str, str]) -> "Debate":
+        return self.model_copy(update={"plan": self.plan.model_copy(update={"models": labels})})
+
     def seat(self, member_id: str) -> Member:
         return next(seat for seat in self.seats if seat.id == member_id)
 
-    def step_of(self, held: Sitting | Turn) -> Step:
+    def step_of(self, held: HeldStep | Turn) -> Step:
         return self.plan.mode.step(held.step)
 
-    def turns_in(self, sitting: Sitting) -> list[Turn]:
+    def turns_in(self, held: HeldStep) -> list[Turn]:
         """In seat order, whatever order they arrived in."""
         by_id = {turn.id: turn for turn in self.turns}
-        return [by_id[turn_id] for turn_id in sitting.turn_ids.values() if turn_id in by_id]
+        return [by_id[turn_id] for turn_id in held.turn_ids.values() if turn_id in by_id]
 
     def transcript(self) -> list[Turn]:
-        return [turn for sitting in self.sittings for turn in self.turns_in(sitting)]
+        return [turn for held in self.steps_held for turn in self.turns_in(held)]
 
     def spoken(self) -> list[Turn]:
         return [turn for turn in self.transcript() if turn.status == "ok"]

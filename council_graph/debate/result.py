@@ -1,4 +1,4 @@
-"""What a debate returns. `--json` prints a `Result`, and stored runs keep one."""
+"""What a debate returns. `--json` prints it, and stored runs keep it."""
 
 from typing import Literal
 
@@ -237,8 +237,8 @@ class HostRequest(BaseModel):
     error: str | None
 
 
-class Result(BaseModel):
-    """A debate, whole: who sat, what they said, what code counted, and the verdict."""
+class ResultData(BaseModel):
+    """The fields of the public `Result`, which adds the ways to show them."""
 
     format_version: Literal[1] = 1
     run_id: str
@@ -273,26 +273,3 @@ class Result(BaseModel):
     followups: list[Followup] = []
     revisit: Revisit | None = None
     revisited_by: list[str] = []
-
-    def to_markdown(self) -> str:
-        """The full report, verdict first."""
-        from council_graph.report.markdown import render_markdown
-
-        return render_markdown(self)
-
-    def to_html(self) -> str:
-        """The full report as one page that needs no script and no network."""
-        from council_graph.report.page import render_page
-
-        return render_page(self)
-
-    def to_discord(self) -> list[str]:
-        """The full report as Discord messages of at most 2,000 characters, which ping nobody."""
-        from council_graph.report.discord import report_pieces
-
-        return report_pieces(self)
-
-    def _repr_markdown_(self) -> str:
-        from council_graph.report.notebook import for_notebook
-
-        return for_notebook(self.to_markdown())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from council_graph.debate.evidence import check_evidence, evidence_flags
 from council_graph.debate.members import Member
 from council_graph.debate.modes import Step
-from council_graph.debate.record import Debate, Sitting
+from council_graph.debate.record import Debate, HeldStep
 from council_graph.debate.replies import TURN_FIELDS, UNSOURCED, Cited, Form, TurnReply
 from council_graph.debate.result import NOTABLE_DROP, OTHER, RaisedFinding, Turn
 
@@ -14,13 +14,13 @@ from council_graph.debate.result import NOTABLE_DROP, OTHER, RaisedFinding, Turn
 def shuffled(turns: list[Turn], debate: Debate, reader: str) -> list[Turn]:
     """Each reader gets its own order within a step, so that no member is always read first."""
     order = random.Random(f"{debate.plan.seed}:{reader}").sample(turns, len(turns))
-    held = {(sitting.round, sitting.step): n for n, sitting in enumerate(debate.sittings)}
-    return sorted(order, key=lambda turn: held[turn.round, turn.step])
+    place = {(held.round, held.step): n for n, held in enumerate(debate.steps_held)}
+    return sorted(order, key=lambda turn: place[turn.round, turn.step])
 
 
 @dataclass(frozen=True)
-class Floor:
-    """One member's place in the current sitting."""
+class Assignment:
+    """What one member must do in the current step, and what it may read."""
 
     member: Member
     turn_id: str
@@ -119,7 +119,7 @@ class Floor:
 
     def _turn(self, **said: object) -> Turn:
         place = {"id": self.turn_id, "member": self.member.id, "step": self.step.id, "title": self.step.title}
-        round_number = self.debate.sittings[-1].round
+        round_number = self.debate.current_step.round
         return Turn.model_validate({**place, "round": round_number, "challenger": self.challenger, **said})
 
 
@@ -127,35 +127,35 @@ def citable(debate: Debate) -> list[str]:
     return [*(source.id for source in debate.quotable), *UNSOURCED]
 
 
-def give_floor(debate: Debate, member_id: str) -> Floor:
-    sitting = debate.sittings[-1]
-    step = debate.step_of(sitting)
+def assign(debate: Debate, member_id: str) -> Assignment:
+    held = debate.current_step
+    step = debate.step_of(held)
     own = debate.history(member_id)
-    task, peers = step, _visible(debate, sitting, member_id)
+    task, peers = step, _visible(debate, held, member_id)
     if step.sees != "nothing" and not debate.plan.lightweight and not any(turn.confidence for turn in own):
         # It missed the openings, so it gives its own first view before it reads anyone else's.
         # A lightweight call has one instruction and one transcript for all, so there it cannot.
         task, peers = [opening for opening in debate.plan.mode.steps if opening.sees == "nothing"][-1], []
-    turn_id = sitting.turn_ids[member_id]
-    return Floor(
+    turn_id = held.turn_ids[member_id]
+    return Assignment(
         member=debate.seat(member_id),
         turn_id=turn_id,
         step=step,
         task=task,
         own=own,
         peers=shuffled(peers, debate, turn_id),
-        challenger=sitting.challenger == member_id,
+        challenger=held.challenger == member_id,
         owes_steel_man=task.steel_man == member_id,
         debate=debate,
     )
 
 
-def _visible(debate: Debate, sitting: Sitting, reader: str) -> list[Turn]:
-    sees = debate.step_of(sitting).sees
+def _visible(debate: Debate, held: HeldStep, reader: str) -> list[Turn]:
+    sees = debate.step_of(held).sees
     if sees == "nothing":
         return []
     turns = [
-        turn for turn in debate.spoken() if turn.member != reader and turn.id not in sitting.turn_ids.values()
+        turn for turn in debate.spoken() if turn.member != reader and turn.id not in held.turn_ids.values()
     ]
     if sees == "everything":
         return turns

@@ -4,57 +4,71 @@ import random
 from typing import Literal
 
 from council_graph.debate.convergence import has_settled
+from council_graph.debate.members import Member
 from council_graph.debate.modes import Step
-from council_graph.debate.record import Debate, Sitting
+from council_graph.debate.record import Debate, HeldStep
 from council_graph.debate.result import Turn
 from council_graph.debate.tally import agreement, blind_turns
 
 
 def unheard(debate: Debate) -> list[str]:
-    """The members of the current sitting who have not spoken in it."""
-    sitting = debate.sittings[-1]
-    heard = {turn.member for turn in debate.turns_in(sitting) if turn.status == "ok"}
-    return [member for member in sitting.turn_ids if member not in heard]
+    """The members of the current step who have not spoken in it."""
+    held = debate.current_step
+    heard = {turn.member for turn in debate.turns_in(held) if turn.status == "ok"}
+    return [member for member in held.turn_ids if member not in heard]
 
 
 def lacks_quorum(debate: Debate) -> bool:
-    sitting = debate.sittings[-1]
+    held = debate.current_step
     silent = len(unheard(debate))
-    if debate.step_of(sitting).solo:
+    if debate.step_of(held).solo:
         return False
-    return silent > 0 if debate.plan.mode.panel.quorum == "all" else silent * 2 > len(sitting.turn_ids)
+    return silent > 0 if debate.plan.mode.panel.quorum == "all" else silent * 2 > len(held.turn_ids)
 
 
 def silent_turns(debate: Debate) -> list[Turn]:
-    return [turn for turn in debate.turns_in(debate.sittings[-1]) if turn.status == "no_response"]
+    return [turn for turn in debate.turns_in(debate.current_step) if turn.status == "no_response"]
 
 
 def why_repeating_ends(debate: Debate) -> Literal["settled", "capped"] | None:
-    step = debate.step_of(debate.sittings[-1])
+    step = debate.step_of(debate.current_step)
     if not step.repeats:
         return None
     if has_settled(debate):
         return "settled"
-    return (
-        "capped" if sum(held.step == step.id for held in debate.sittings) >= debate.plan.max_rounds else None
-    )
+    return "capped" if _times_held(debate) >= debate.plan.max_rounds else None
 
 
-def next_sitting(debate: Debate) -> Sitting | None:
+def next_step(debate: Debate, *, again: bool = False) -> HeldStep | None:
+    """With `again`, a step that repeats is held once more, as far as its cap allows."""
     steps = debate.plan.mode.steps
-    if not debate.sittings:
+    if not debate.steps_held:
         return _open(debate, steps[0], steps[0].round)
-    last = debate.sittings[-1]
+    last = debate.current_step
     step = debate.step_of(last)
-    if step.repeats and not why_repeating_ends(debate):
+    if again and step.repeats and _times_held(debate) < debate.plan.max_rounds:
         return _open(debate, step, last.round + 1)
     following = steps[steps.index(step) + 1 :]
     return _open(debate, following[0], last.round + following[0].round - step.round) if following else None
 
 
-def _open(debate: Debate, step: Step, round_number: int) -> Sitting:
+def foresee(debate: Debate, size: int, *, again: bool) -> list[HeldStep]:
+    """Every step that a panel of `size` would hold, before that panel is known."""
+    unknown = [Member(id=str(number), name="", role="") for number in range(size)]
+    seats = [*debate.plan.members, *unknown][:size]
+    imagined = debate.model_copy(update={"seats": seats, "steps_held": []})
+    while held := next_step(imagined, again=again):
+        imagined.steps_held.append(held)
+    return imagined.steps_held
+
+
+def _times_held(debate: Debate) -> int:
+    return sum(held.step == debate.current_step.step for held in debate.steps_held)
+
+
+def _open(debate: Debate, step: Step, round_number: int) -> HeldStep:
     speakers = _speakers(debate, step, round_number)
-    first = sum(len(sitting.turn_ids) for sitting in debate.sittings) + 1
+    first = sum(len(held.turn_ids) for held in debate.steps_held) + 1
     # Ids are dealt at random, so that none reveals its member.
     dealer = random.Random(f"{debate.plan.seed}:{first}")
     numbers = dealer.sample(range(first, first + len(speakers)), len(speakers))
@@ -64,7 +78,7 @@ def _open(debate: Debate, step: Step, round_number: int) -> Sitting:
     if able and step.sees != "nothing" and _unanimity_unchallenged(debate):
         preferred = [member for member in debate.plan.mode.panel.challengers if member in able]
         challenger = preferred[0] if preferred else dealer.choice(able)
-    return Sitting(
+    return HeldStep(
         step=step.id,
         round=round_number,
         turn_ids={member: f"T{number}" for member, number in zip(speakers, numbers, strict=True)},
@@ -79,7 +93,7 @@ def _speakers(debate: Debate, step: Step, round_number: int) -> list[str]:
     if step.speakers in seated:
         return [step.speakers]
     this_round = [
-        member for held in debate.sittings if held.round == round_number for member in held.turn_ids
+        member for held in debate.steps_held if held.round == round_number for member in held.turn_ids
     ]
     fresh = [member for member in seated if member not in this_round]
     if step.speakers == "others":
@@ -92,4 +106,4 @@ def _speakers(debate: Debate, step: Step, round_number: int) -> list[str]:
 
 def _unanimity_unchallenged(debate: Debate) -> bool:
     stances = [turn.stance for turn in blind_turns(debate) if turn.stance]
-    return agreement(stances) == 1 and not any(sitting.challenger for sitting in debate.sittings)
+    return agreement(stances) == 1 and not any(held.challenger for held in debate.steps_held)

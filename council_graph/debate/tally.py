@@ -28,10 +28,10 @@ def final_turns(debate: Debate) -> list[Turn]:
 
 
 def blind_turns(debate: Debate) -> list[Turn]:
-    for sitting in debate.sittings:
-        step = debate.step_of(sitting)
+    for held in debate.steps_held:
+        step = debate.step_of(held)
         if step.sees == "nothing" and step.takes_stance:
-            return debate.turns_in(sitting)
+            return debate.turns_in(held)
     return []
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
-from council_graph.debate.result import RaisedFinding, Result, Usage
+from council_graph.debate.result import RaisedFinding, ResultData, Usage
 from council_graph.debate.tally import majority
 from council_graph.report.markdown import render_advice
 from council_graph.report.memo import MOST_CHARACTERS
@@ -33,7 +33,7 @@ class Advice(BaseModel):
     report_file: str | None = None
 
 
-def advice_from(result: Result, report_file: str) -> Advice:
+def advice_from(result: ResultData, report_file: str) -> Advice:
     verdict = result.verdict
     advice = spent(result.usage).model_copy(update={"warnings": result.warnings, "report_file": report_file})
     blind: Counter[str] = Counter()
@@ -97,7 +97,7 @@ def count_words(markdown: str) -> int:
     return sum(any(char.isalnum() for char in word) for line in lines for word in line.split())
 
 
-def _choice(result: Result, stance: str) -> str:
+def _choice(result: ResultData, stance: str) -> str:
     labels = {option.id: option.label for option in result.options}
     if APPROVE in labels:
         return APPROVE if stance == APPROVE else NOT_APPROVED

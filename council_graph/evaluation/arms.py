@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from council_graph.config.admission import Admitted
 from council_graph.debate.agenda import to_compose
 from council_graph.debate.budget import usage_of
 from council_graph.debate.events import CouncilEvent
@@ -13,13 +14,12 @@ from council_graph.debate.modes import Memo
 from council_graph.debate.record import Debate, Plan
 from council_graph.debate.replies import Form, Paragraphs, Reply
 from council_graph.debate.request import Request
-from council_graph.debate.result import Result
-from council_graph.errors import CouncilRunError
 from council_graph.evaluation.advice import Advice, advice_from, count_words, pool, spent, total_cost
 from council_graph.evaluation.bench import Bench
 from council_graph.evaluation.single import alone, single_form, single_result
 from council_graph.prompting.templates import render
 from council_graph.report.prose import inert
+from council_graph.report.result import CouncilRunError, Result
 from council_graph.report.text import blocks, bullets, inline
 from council_graph.report.verdict import verdict_section
 from council_graph.runs import runner
@@ -145,21 +145,23 @@ async def _sample(bench: Bench, matter: Matter, sample: str, step: str) -> Advic
 
 async def _advance(bench: Bench, matter: Matter, name: str, prefix: str) -> Result:
     """Each council has a store of its own, which keeps it out of the user's list of runs."""
-    home, resources = bench.workspace.path(name), bench.own_resources()
+    home, context = bench.workspace.path(name), bench.context
 
     def listen(event: CouncilEvent) -> None:
         if event["type"] == "council.convened":  # from here on there is a checkpoint to resume
             bench.workspace.save(f"{name}/started.json", _Started(run_id=event["run_id"]))
-        elif event["type"] == "council.step" and not resources.lineup.host:
+        elif event["type"] == "council.step" and not context.lineup.host:
             bench.say(f"Case {matter.number}, council: {event['title']}")
 
     started = bench.workspace.load(f"{name}/started.json", _Started)
     if started is None:
-        return await runner.start(matter.question, matter.request, resources, home, listen)
+        return await runner.start(
+            Admitted(matter.question, matter.request, context.settings, matter.debate), context, home, listen
+        )
     run = Run(home, started.run_id)
     saved = run.result()
     skip = [request.id for request in (saved.requests if saved else []) if prefix + request.id in bench.skip]
-    return await runner.resume(run, resources, skip, listen)
+    return await runner.resume(run, context, skip, listen)
 
 
 def _seats(plan: Plan) -> int:

@@ -1,7 +1,6 @@
 """What the arms and the judge share: one call outside a debate, on any speaker, the host included."""
 
 from collections.abc import Callable, Collection
-from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +14,7 @@ from council_graph.debate.record import Debate
 from council_graph.debate.replies import Form, MinorityReply, R
 from council_graph.debate.result import HostRequest
 from council_graph.evaluation.workspace import Workspace
-from council_graph.graph.context import Resources
+from council_graph.graph.context import RunContext
 from council_graph.prompting.templates import render
 from council_graph.speakers.base import CallInfo, Speaker
 from council_graph.speakers.host import HostSpeaker, Mailbox
@@ -32,16 +31,12 @@ class CaseRequest(HostRequest):
 
 @dataclass
 class Bench:
-    resources: Resources
+    context: RunContext
     workspace: Workspace
     skip: Collection[str]
     say: Callable[[str], None]
     # By id, since two arms may wait for one answer.
     waiting: dict[str, CaseRequest] = field(default_factory=dict)
-
-    def own_resources(self) -> Resources:
-        """A run writes its id and its mailbox into these. Models and the cap on calls stay shared."""
-        return copy(self.resources)
 
     def wait_for(self, request: HostRequest, case: int, prefix: str = "") -> None:
         wanted = CaseRequest(**{**dict(request), "id": prefix + request.id, "case": case})
@@ -59,7 +54,7 @@ class Bench:
     ) -> Answers[R] | None:
         """One reply from the main model, under the key EVERYONE. None while the host has yet to give it."""
         wanted = Task(call, {EVERYONE: form}, lambda keys: task, free=free)
-        speaker = self.resources.lineup[EVERYONE]
+        speaker = self.context.lineup[EVERYONE]
         if not isinstance(speaker, HostSpeaker):
             answers = await self._ask(speaker, wanted, debate)
             if not answers.replies:
@@ -88,7 +83,7 @@ class Bench:
 
     async def check_models(self, debate: Debate) -> None:
         """After a failed debate: a revoked key or a dead server must stop us, not count against the council."""
-        for speaker in dict.fromkeys(self.resources.lineup.speakers.values()):
+        for speaker in dict.fromkeys(self.context.lineup.speakers.values()):
             if not isinstance(speaker, HostSpeaker):
                 await self._probe(speaker, debate)
 
@@ -106,5 +101,5 @@ class Bench:
             if not isinstance(speaker, HostSpeaker):
                 self.say(f"{task.call.id}: {text}")
 
-        timeout, queue = self.resources.settings.timeout, self.resources.queue
+        timeout, queue = self.context.settings.timeout, self.context.queue
         return await ask(speaker, task, debate, timeout=timeout, queue=queue, note=note)

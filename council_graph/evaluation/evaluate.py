@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from council_graph.concurrency import in_thread
-from council_graph.debate.record import Debate
+from council_graph.config.admission import admit
 from council_graph.errors import CouncilInputError
 from council_graph.evaluation.arms import ARMS, Matter
 from council_graph.evaluation.bench import Bench, CaseRequest
@@ -18,8 +18,7 @@ from council_graph.evaluation.metrics import Change, Figure, changes, figures
 from council_graph.evaluation.preference import rank
 from council_graph.evaluation.scoring import Row, row_for, score
 from council_graph.evaluation.workspace import Workspace
-from council_graph.graph.context import Resources
-from council_graph.graph.nodes.intake import admit
+from council_graph.graph.context import RunContext
 from council_graph.prompting.templates import all_prompts
 from council_graph.speakers.lineup import EVERYONE
 
@@ -49,21 +48,21 @@ async def evaluate(
     arms: Sequence[str],
     seed: int,
     skip: Sequence[str],
-    resources: Resources,
+    context: RunContext,
     home: Path,
     say: Callable[[str], None],
 ) -> Evaluation | Waiting:
-    cases = read_cases(path, resources.catalog)
+    cases = read_cases(path, context.catalog)
     dealt = deal(cases, seed)
-    matters = [_admitted(one, path, resources) for one in dealt]
-    models = sorted(resources.lineup.fingerprints.items())
+    matters = [_admitted(one, path, context) for one in dealt]
+    models = sorted(context.lineup.fingerprints.items())
     seated = [(matter.debate.plan.mode, matter.debate.plan.members) for matter in matters]
-    key = digest(list(cases.values()), arms, models, resources.settings.defaults, seed, seated, all_prompts())
+    key = digest(list(cases.values()), arms, models, context.settings.defaults, seed, seated, all_prompts())
     workspace = Workspace(home, key)
     with workspace.locked():
         _check_skips(skip, workspace)
-        bench = Bench(resources, workspace, skip, say)
-        for warning in await in_thread(resources.lineup.prepare):
+        bench = Bench(context, workspace, skip, say)
+        for warning in await in_thread(context.lineup.prepare):
             say(warning)
         rows = await _run_all(bench, list(zip(dealt, matters, strict=True)), arms)
         requests = sorted(bench.waiting.values(), key=lambda request: (request.case, request.id))
@@ -73,7 +72,7 @@ async def evaluate(
             return waiting
         evaluation = Evaluation(
             run_id=key,
-            models=list(dict.fromkeys(resources.lineup.labels.values())),
+            models=list(dict.fromkeys(context.lineup.labels.values())),
             seed=seed,
             arms=list(arms),
             folder=str(workspace.folder),
@@ -86,7 +85,7 @@ async def evaluate(
 
 async def _run_all(bench: Bench, cases: list[tuple[Dealt, Matter]], arms: Sequence[str]) -> list[Row]:
     rows: list[Row] = []
-    lineup = bench.resources.lineup
+    lineup = bench.context.lineup
     queue = iter(sorted(cases, key=lambda case: case[0].number))
 
     async def work() -> None:
@@ -122,13 +121,14 @@ async def _run_case(bench: Bench, dealt: Dealt, matter: Matter, arms: Sequence[s
     return row_for(dealt, scores, rankings) if len(scores) == len(arms) and rankings is not None else None
 
 
-def _admitted(dealt: Dealt, path: Path, resources: Resources) -> Matter:
+def _admitted(dealt: Dealt, path: Path, context: RunContext) -> Matter:
     try:
-        debate = admit(dealt.case.question, dealt.request, resources, None)
+        admitted = admit(dealt.case.question, dealt.request, context.settings, context.catalog)
     except CouncilInputError as error:
         raise CouncilInputError(f"{path}, line {dealt.line}: {error}") from None
-    assert isinstance(debate, Debate)
-    return Matter(dealt.number, dealt.case.question, dealt.request, debate)
+    return Matter(
+        dealt.number, dealt.case.question, dealt.request, admitted.debate.on_models(context.lineup.labels)
+    )
 
 
 def _check_skips(skip: Sequence[str], workspace: Workspace) -> None:

@@ -24,7 +24,7 @@ from council_graph.debate.replies import (
     keyed,
     several,
 )
-from council_graph.debate.result import Finding, Result, Tally
+from council_graph.debate.result import Finding, ResultData, Tally
 from council_graph.debate.rules import citable
 from council_graph.debate.verdict import judge
 
@@ -64,7 +64,7 @@ def single_form(debate: Debate) -> Form[SingleReply]:
     )
 
 
-def single_result(debate: Debate, reply: SingleReply, calls: list[Call]) -> Result:
+def single_result(debate: Debate, reply: SingleReply, calls: list[Call]) -> ResultData:
     """As a council's result, so that the same code checks its quotes and renders its verdict."""
     reasons = [Reasoned.model_construct(text=text, turns=[]) for text in reply.sections[_WHY]]
     values = {**dict.fromkeys(VerdictReply.model_fields), **dict(reply), "reasons": reasons}

@@ -1,48 +1,49 @@
-"""What a running graph uses but never stores: speakers, search, limits, and the catalog of modes."""
+"""What a running graph uses but never stores: settings, speakers, search, and the catalog of modes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
 
 from council_graph.asking.ask import SavedReplies
 from council_graph.asking.queue import CallQueue
 from council_graph.asking.search import Searcher, choose_searcher
-from council_graph.concurrency import PerLoop, Turnstile
+from council_graph.config.admission import Admitted
 from council_graph.config.catalog import load_catalog
 from council_graph.config.settings import Settings
 from council_graph.debate.planning import Catalog
 from council_graph.debate.record import Debate
+from council_graph.errors import CouncilInputError
 from council_graph.prompting.templates import environment
+from council_graph.speakers.host import Mailbox
 from council_graph.speakers.lineup import Lineup, choose_lineup
 
 
-@dataclass
-class Resources:
+@dataclass(frozen=True)
+class RunContext:
     settings: Settings
     catalog: Catalog
     lineup: Lineup
     searcher: Searcher | None
-    search: Callable[[str], Any] | None
+    queue: CallQueue
     # Only a caller who holds the graph reads its message; from `convene` it would leak into a token stream.
-    writes_message: bool = False
-    # Set by the runner, which knows the run before the graph starts.
+    writes_message: bool
+    # Known when the runner drives the graph. A graph that a caller holds admits its own input.
+    admitted: Admitted | None = None
     run_id: str | None = None
-    drafts: SavedReplies | None = None
     earlier: Debate | None = None
-    notes: list[str] = field(default_factory=list)
+    saved_replies: SavedReplies | None = None
 
-    def __post_init__(self) -> None:
-        self.queue = CallQueue(self.settings.concurrency)
-        self.turnstiles = PerLoop(Turnstile)
+    def in_stored_run(self, run_id: str, mailbox: Mailbox, saved: SavedReplies) -> "RunContext":
+        lineup = self.lineup.with_mailbox(mailbox)
+        searcher = choose_searcher(self.settings.search, lineup.host, self.settings.timeout)
+        return replace(self, run_id=run_id, lineup=lineup, searcher=searcher, saved_replies=saved)
 
 
-def gather_resources(
-    settings: Settings, search: Callable[[str], Any] | None = None, can_pause: bool = False
-) -> Resources:
+def gather_context(settings: Settings, *, caller_holds_graph: bool = False) -> RunContext:
     """Reads files, so it is called off the event loop."""
     environment()
-    catalog = load_catalog()
-    lineup = choose_lineup(settings, can_pause)
-    return Resources(
-        settings, catalog, lineup, choose_searcher(search, lineup.host, settings.timeout), search
+    catalog, lineup = load_catalog(), choose_lineup(settings, can_pause=caller_holds_graph)
+    if caller_holds_graph and lineup.host:
+        raise CouncilInputError("Host mode needs a stored run. Use the council command, or convene(store=…).")
+    searcher = choose_searcher(settings.search, lineup.host, settings.timeout)
+    return RunContext(
+        settings, catalog, lineup, searcher, CallQueue(settings.concurrency), caller_holds_graph
     )

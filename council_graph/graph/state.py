@@ -1,13 +1,14 @@
 """The graph's input, private state and output. All of it is plain JSON, whoever owns the serializer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from operator import add
 from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import EphemeralValue, UntrackedValue
 from langgraph.graph import add_messages
-from langgraph.types import Overwrite
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command, Overwrite, Send
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict
@@ -16,6 +17,8 @@ from council_graph.debate.record import Debate
 from council_graph.debate.request import Request
 
 Json = dict[str, Any]
+# What every node returns: its changes and its way on, which LangGraph then stores as one write.
+Next = Command[str]
 
 
 class Input(TypedDict, total=False):
@@ -63,9 +66,13 @@ class State(Input, Output, total=False):
     # Faults in the current step that would meet every later call too.
     fatal: Annotated[list[str], add]
     # Why the run must halt. It is never checkpointed, so a resumed run finds it gone and tries again.
-    failure: Annotated[str, UntrackedValue]
+    failure: Annotated[Json, UntrackedValue]
     retry_from: str
+    # Never written. Naming it here has LangGraph leave this key out of every `Send` that it stores.
+    debate: Annotated[Any, UntrackedValue]
 
+
+CouncilGraph = CompiledStateGraph[State, Any, Input, Output]
 
 _ACCUMULATING = ("searches", "turns", "minority_reports", "calls", "notices")
 
@@ -74,14 +81,23 @@ def read(state: Mapping[str, Any]) -> Debate:
     return Debate.model_validate(state)
 
 
-def update(**values: Any) -> Json:
-    return dict(to_jsonable_python(values))
+def go(to: str | Sequence[Send], **changes: Any) -> Next:
+    plain = {k: v if isinstance(v, Overwrite) else to_jsonable_python(v) for k, v in changes.items()}
+    return Command(goto=to, update=plain)
+
+
+def fan_out(node: str, debate: Debate, key: str, values: Sequence[Any]) -> list[Send]:
+    """The tasks share `debate`, so none may change it."""
+    return [Send(node, {key: value, "debate": debate}) for value in values]
+
+
+def stop(reason: str, retry_from: str, least_budget: int | None = None, **changes: Any) -> Next:
+    return go(
+        "halt", failure={"reason": reason, "least_budget": least_budget}, retry_from=retry_from, **changes
+    )
 
 
 def start_over(debate: Debate) -> Json:
-    values = debate.model_dump(mode="json")
-    return values | {key: Overwrite(values[key]) for key in _ACCUMULATING} | {"fatal": Overwrite([])}
-
-
-def halted(reason: str, retry_from: str) -> Json:
-    return {"failure": reason, "retry_from": retry_from}
+    values = debate.model_dump(mode="json", by_alias=True)
+    emptied = {"fatal": Overwrite([]), "council_result": None}
+    return values | {key: Overwrite(values[key]) for key in _ACCUMULATING} | emptied

@@ -6,7 +6,7 @@ from itertools import pairwise
 from council_graph.debate import agenda, findings, tally
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Debate, Plan
-from council_graph.debate.rules import Floor, shuffled
+from council_graph.debate.rules import Assignment, shuffled
 from council_graph.prompting.templates import render
 
 
@@ -27,9 +27,11 @@ def mapping(plan: Plan) -> str:
     )
 
 
-def turn(floors: Sequence[Floor]) -> str:
-    peers = {peer.id: peer for floor in floors for peer in floor.peers}
-    return render("steps/turn.md", debate=floors[0].debate, floors=floors, peers=list(peers.values()))
+def turn(assignments: Sequence[Assignment]) -> str:
+    peers = {peer.id: peer for assignment in assignments for peer in assignment.peers}
+    return render(
+        "steps/turn.md", debate=assignments[0].debate, assignments=assignments, peers=list(peers.values())
+    )
 
 
 def verdict(debate: Debate) -> str:

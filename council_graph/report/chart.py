@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from council_graph.debate.result import Result, Seat, Turn
+from council_graph.debate.result import ResultData, Seat, Turn
 
 # In pixels from the top of a member's lane.
 _MOST_SURE, _A_POINT = 28, 4
@@ -26,7 +26,7 @@ class Chart:
     lanes: list[tuple[Seat, list[Point]]]
 
 
-def chart_of(result: Result) -> Chart | None:
+def chart_of(result: ResultData) -> Chart | None:
     # A premortem, in round 0, has neither a stance nor a confidence.
     numbers = sorted({turn.round for turn in result.turns if turn.round})
     if not any(turn.confidence for turn in result.turns):
@@ -36,7 +36,7 @@ def chart_of(result: Result) -> Chart | None:
     return Chart(rounds, [(seat, _lane(result, seat, numbers)) for seat in result.members])
 
 
-def _lane(result: Result, seat: Seat, rounds: list[int]) -> list[Point]:
+def _lane(result: ResultData, seat: Seat, rounds: list[int]) -> list[Point]:
     spoken = {turn.round: turn for turn in result.turns if turn.member == seat.id}
     moves = {move.round: move.before for move in result.stance_changes if move.member == seat.id}
     drops = {d.round: d.before - d.after for d in result.confidence_drops if d.member == seat.id}

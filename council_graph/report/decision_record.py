@@ -1,16 +1,16 @@
 """A verdict as a short entry for the journal."""
 
-from council_graph.debate.result import Result
+from council_graph.debate.result import ResultData
 from council_graph.report.markdown import title
 from council_graph.report.phrases import Phrases
 from council_graph.report.text import blocks, bullets, inline
 
 
-def run_line(result: Result) -> str:
+def run_line(result: ResultData) -> str:
     return f"**Run:** {inline(result.run_id)}"
 
 
-def render_record(result: Result) -> str:
+def render_record(result: ResultData) -> str:
     verdict, say = result.verdict, Phrases.of(result)
     assert verdict is not None
     side = say.stance(verdict.recommendation) if verdict.recommendation else verdict.outcome.replace("_", " ")

@@ -1,6 +1,6 @@
 """The parts of a report that follow the verdict. Each is a title and a body, or nothing."""
 
-from council_graph.debate.result import Finding, Result, Usage
+from council_graph.debate.result import Finding, ResultData, Usage
 from council_graph.report.phrases import Phrases, fix_of, quote_line
 from council_graph.report.text import blocks, bullets, inline, link, table
 from council_graph.report.verdict import by_weight
@@ -14,12 +14,12 @@ _STOPS = {
 }
 
 
-def long_sections(result: Result) -> list[tuple[str, str]]:
+def long_sections(result: ResultData) -> list[tuple[str, str]]:
     sections = [section for section in result.verdict.sections if section.below] if result.verdict else []
     return [(inline(s.title), _points([inline(point) for point in s.points], s.ranked)) for s in sections]
 
 
-def research_brief(result: Result) -> str:
+def research_brief(result: ResultData) -> str:
     brief = result.brief
     if brief is None:
         return ""
@@ -37,12 +37,12 @@ def research_brief(result: Result) -> str:
     )
 
 
-def findings(result: Result) -> str:
+def findings(result: ResultData) -> str:
     say = Phrases.of(result)
     return bullets([_finding(finding, say) for finding in by_weight(result.findings)])
 
 
-def cruxes(result: Result) -> str:
+def cruxes(result: ResultData) -> str:
     say = Phrases.of(result)
     held = result.verdict.cruxes if result.verdict else []
     return bullets(
@@ -50,7 +50,7 @@ def cruxes(result: Result) -> str:
     )
 
 
-def earlier_cruxes(result: Result) -> str:
+def earlier_cruxes(result: ResultData) -> str:
     say = Phrases.of(result)
     met = {turn.member: "met" if turn.crux_met else "not met" for turn in result.turns if turn.status == "ok"}
     return bullets(
@@ -61,7 +61,7 @@ def earlier_cruxes(result: Result) -> str:
     )
 
 
-def moves(result: Result, say: Phrases) -> str:
+def moves(result: ResultData, say: Phrases) -> str:
     return bullets(
         [
             f"**{say.who(move.member)}**, {inline(move.before)} → {inline(move.after)} in round {move.round}"
@@ -72,7 +72,7 @@ def moves(result: Result, say: Phrases) -> str:
     )
 
 
-def confidence_table(result: Result) -> str:
+def confidence_table(result: ResultData) -> str:
     if len(result.convergence.rounds) < 2:
         return ""
     say, rows = Phrases.of(result), []
@@ -88,7 +88,7 @@ def confidence_table(result: Result) -> str:
     return table(["Member", "Before", "After"], rows)
 
 
-def convergence(result: Result) -> str:
+def convergence(result: ResultData) -> str:
     rounds, stop = result.convergence.rounds, result.convergence.stop_reason
     if len(rounds) < 2:
         return ""
@@ -114,7 +114,7 @@ def convergence(result: Result) -> str:
     )
 
 
-def sources(result: Result) -> str:
+def sources(result: ResultData) -> str:
     return bullets(
         [f"{inline(source.id)}: {link(source.name, source.url or '')}" for source in result.sources]
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from markdown_it.tree import SyntaxTreeNode
 
-from council_graph.debate.result import Result
+from council_graph.debate.result import ResultData
 from council_graph.report.markdown import render_followup, render_markdown
 from council_graph.report.parsing import PARSER
 
@@ -20,11 +20,11 @@ _MARKUP = re.compile(r"(?P<url>https?://[\w./?=&%#:+,;~-]*[\w/=])|[\\*_~`|<]|\](
 _LINE_START = re.compile(r"^(?:(\d+)(?=\. )|(?=[#>-]))")
 
 
-def report_pieces(result: Result) -> list[str]:
+def report_pieces(result: ResultData) -> list[str]:
     return pieces(render_markdown(result, most_paragraphs=MOST_PARAGRAPHS))
 
 
-def answer_pieces(result: Result) -> list[str]:
+def answer_pieces(result: ResultData) -> list[str]:
     return pieces(render_followup(result, result.followups[-1], MOST_PARAGRAPHS))
 
 

@@ -1,7 +1,8 @@
 """A result in each `--format`."""
 
-from council_graph.debate.result import Result
+from council_graph.report.discord import answer_pieces
 from council_graph.report.markdown import render_followup
+from council_graph.report.result import Result
 from council_graph.report.text import printable_json
 
 # No piece holds this line, so a script can split on it.
@@ -23,7 +24,5 @@ def render_answer(result: Result, format_name: str) -> str:
     if format_name == "markdown":
         return render_followup(result, result.followups[-1]) + "\n"
     if format_name == "discord":
-        from council_graph.report.discord import answer_pieces
-
         return _BETWEEN_PIECES.join(answer_pieces(result)) + "\n"
     return render(result, format_name)

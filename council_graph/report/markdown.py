@@ -1,6 +1,6 @@
 """The report in Markdown, verdict first."""
 
-from council_graph.debate.result import Followup, Result, Turn
+from council_graph.debate.result import Followup, ResultData, Turn
 from council_graph.report import details
 from council_graph.report.memo import fitted, memo_of
 from council_graph.report.phrases import Phrases, evidence_line, flag_line
@@ -19,7 +19,7 @@ from council_graph.report.verdict import (
 _TITLE_CHARACTERS = 160
 
 
-def render_markdown(result: Result, *, most_paragraphs: int | None = None) -> str:
+def render_markdown(result: ResultData, *, most_paragraphs: int | None = None) -> str:
     """`most_paragraphs` caps each argument, by running its last paragraphs together."""
     say = Phrases.of(result)
     followups = [
@@ -39,7 +39,7 @@ def render_markdown(result: Result, *, most_paragraphs: int | None = None) -> st
     )
 
 
-def render_closing(result: Result) -> str:
+def render_closing(result: ResultData) -> str:
     """For a reader who has just watched the turns. The verdict comes last, so that it stays on the screen."""
     if memo := memo_of(result):
         ending = blocks(fitted(result, memo, None), OFFER)
@@ -53,13 +53,13 @@ def render_closing(result: Result) -> str:
     )
 
 
-def render_advice(result: Result, most: int | None = None) -> str:
+def render_advice(result: ResultData, most: int | None = None) -> str:
     """For one who has just asked, and needs no title. A memo is fitted to `most` characters."""
     memo = memo_of(result)
     return fitted(result, memo, most) if memo else render_verdict(result)
 
 
-def render_verdict(result: Result, *, with_perspectives: bool = True) -> str:
+def render_verdict(result: ResultData, *, with_perspectives: bool = True) -> str:
     """The top of the report, which stands alone: heading, warnings, verdict and the offer to go deeper."""
     layout = result.verdict.layout if result.verdict else "verdict"
     if result.verdict and (memo := memo_of(result)):
@@ -80,7 +80,7 @@ def render_verdict(result: Result, *, with_perspectives: bool = True) -> str:
     return blocks(body, OFFER if result.verdict else None)
 
 
-def render_followup(result: Result, followup: Followup, most_paragraphs: int | None = None) -> str:
+def render_followup(result: ResultData, followup: Followup, most_paragraphs: int | None = None) -> str:
     return blocks(
         f"**Asked of {Phrases.of(result).in_full(followup.member)}:** {inline(followup.question)}",
         followup_answer(followup, most_paragraphs),
@@ -96,32 +96,32 @@ def followup_answer(followup: Followup, most_paragraphs: int | None = None) -> s
     )
 
 
-def plain_title(result: Result) -> str:
+def plain_title(result: ResultData) -> str:
     fits = len(one_line(result.question)) <= _TITLE_CHARACTERS
     return one_line(result.question if fits else result.topic or result.question, 2 * _TITLE_CHARACTERS)
 
 
-def title(result: Result) -> str:
+def title(result: ResultData) -> str:
     return inline(plain_title(result))
 
 
-def byline(result: Result) -> str:
+def byline(result: ResultData) -> str:
     way = "lightweight: one call played every member, so openings were not truly blind"
     parts = [result.mode.capitalize(), result.depth, way if result.lightweight else "separate contexts"]
     models = ", ".join(dict.fromkeys([*(seat.model for seat in result.members), result.moderator_model]))
     return inline(" · ".join([*parts, models, f"run {result.run_id}"]))
 
 
-def proposal(result: Result) -> str | None:
+def proposal(result: ResultData) -> str | None:
     return result.proposal and f"**Proposal:** {inline(result.proposal)}"
 
 
-def revisited_later(result: Result) -> str | None:
+def revisited_later(result: ResultData) -> str | None:
     later = ", ".join(map(inline, result.revisited_by))
     return f"> This verdict was later revisited, in run {later}." if later else None
 
 
-def asked_at_length(result: Result) -> list[tuple[str, str]]:
+def asked_at_length(result: ResultData) -> list[tuple[str, str]]:
     """What the asker wrote, where the verdict had room for only part of it."""
     facts = result.revisit.facts if result.revisit else ""
     facts_shown = result.verdict is not None and len(one_line(facts)) <= FACTS_SHOWN
@@ -134,7 +134,7 @@ def asked_at_length(result: Result) -> list[tuple[str, str]]:
     ]
 
 
-def perspectives(result: Result) -> str:
+def perspectives(result: ResultData) -> str:
     if result.verdict is None or result.verdict.layout != "advisory":
         return ""
     say = Phrases.of(result)
@@ -145,7 +145,7 @@ def perspectives(result: Result) -> str:
     return blocks(*(f"**{inline(t.member)}:** {text}" for t, text in zip(result.turns, said, strict=True)))
 
 
-def decision_required(result: Result) -> str:
+def decision_required(result: ResultData) -> str:
     verdict = result.verdict
     assert verdict is not None
     decided = verdict.outcome == "decided" and verdict.recommendation
@@ -153,7 +153,7 @@ def decision_required(result: Result) -> str:
     return f"The council advises {advised}. Proceed?"
 
 
-def _index(result: Result) -> list[tuple[str, str]]:
+def _index(result: ResultData) -> list[tuple[str, str]]:
     return [(POINT_BY_POINT, blocks(*(part.text for part in point_by_point(result, Phrases.of(result)))))]
 
 
@@ -162,7 +162,7 @@ def _key_point(turn: Turn) -> str:
     return one_line(inert(turn.argument.partition("\n")[0]))
 
 
-def _analysis(result: Result) -> list[tuple[str, str]]:
+def _analysis(result: ResultData) -> list[tuple[str, str]]:
     say = Phrases.of(result)
     return [
         ("Earlier cruxes", details.earlier_cruxes(result)),
@@ -180,7 +180,7 @@ def _headed(sections: list[tuple[str, str]]) -> str:
     return blocks(*(blocks(f"## {heading}", body) for heading, body in sections if body))
 
 
-def _advisory_heading(result: Result) -> str:
+def _advisory_heading(result: ResultData) -> str:
     named = f"{', '.join(seat.id for seat in result.members)}, as named."
     return blocks(
         "# Council Advisory",
@@ -191,7 +191,7 @@ def _advisory_heading(result: Result) -> str:
     )
 
 
-def _vote_summary(result: Result) -> str:
+def _vote_summary(result: ResultData) -> str:
     say, final = Phrases.of(result), result.tally.final
     summary = [
         f"{say.stance(stance) if len(stance) == 1 else inline(stance.capitalize())}: {final.get(stance, 0)}"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from council_graph.debate.result import OTHER, Finding, Position, Result, Verdict
+from council_graph.debate.result import OTHER, Finding, Position, ResultData, Verdict
 from council_graph.report.phrases import Phrases, evidence_line, flag_line, misquoted, place, quote_line
 from council_graph.report.prose import inert
 from council_graph.report.text import blocks, inline, one_line
@@ -42,7 +42,7 @@ class Memo:
         return blocks(self.above, self.advice, "---", self.count, *notes, self.below)
 
 
-def memo_of(result: Result) -> Memo | None:
+def memo_of(result: ResultData) -> Memo | None:
     verdict, say = result.verdict, Phrases.of(result)
     if verdict is None or verdict.advice is None:
         return None
@@ -60,7 +60,7 @@ def memo_of(result: Result) -> Memo | None:
     return Memo(inert(verdict.advice), count, [note for note in notes if note.items])
 
 
-def fitted(result: Result, memo: Memo, most: int | None) -> str:
+def fitted(result: ResultData, memo: Memo, most: int | None) -> str:
     """Under its warnings, in at most `most` characters of JSON."""
     for shorter in _ever_shorter(result, replace(memo, above=warnings(result))):
         if most is None or len(json.dumps(shorter.text, ensure_ascii=False)) <= most:
@@ -68,7 +68,7 @@ def fitted(result: Result, memo: Memo, most: int | None) -> str:
     return shorter.text
 
 
-def _ever_shorter(result: Result, memo: Memo) -> Iterator[Memo]:
+def _ever_shorter(result: ResultData, memo: Memo) -> Iterator[Memo]:
     """The notes give way first, then the dissenters' reasons, and last the end of the memo."""
     assert result.verdict is not None and result.verdict.advice is not None
     yield memo
@@ -88,7 +88,7 @@ def _ever_shorter(result: Result, memo: Memo) -> Iterator[Memo]:
         yield replace(memo, advice=inert(lines if len(lines) > len(broken) else advice[:end] + "…"))
 
 
-def _count(result: Result, verdict: Verdict, say: Phrases) -> str:
+def _count(result: ResultData, verdict: Verdict, say: Phrases) -> str:
     blind, final = result.tally.blind, result.tally.final
     first = "Opening" if result.lightweight else "Blind"
     if shows_blind_tally(result) and blind != final:
@@ -134,7 +134,7 @@ def _dissent_by_stance(verdict: Verdict, say: Phrases) -> Part:
     return Part("Dissent", [f"{', '.join(who)}: {course}." for course, who in names.items()], _DISSENT)
 
 
-def _serious(result: Result, verdict: Verdict, *, stated: bool) -> list[Finding]:
+def _serious(result: ResultData, verdict: Verdict, *, stated: bool) -> list[Finding]:
     """The critical and major findings that stand, and that the memo does or does not state."""
     covered = {f.merged_into or f.id for f in result.findings if f.id in verdict.covered_findings}
     standing = (f for f in by_weight(result.findings) if f.status in ("upheld", "open"))
@@ -152,7 +152,7 @@ def _checked(verdict: Verdict) -> list[str]:
     return [" ".join(marks)] if marks else []
 
 
-def _not_found(result: Result, verdict: Verdict) -> list[str]:
+def _not_found(result: ResultData, verdict: Verdict) -> list[str]:
     """False quotes and links that the memo leans on, itself or through a finding."""
     own = [item for item in verdict.unverified if item.check == "not_found"]
     taken = [finding.evidence[0] for finding in _serious(result, verdict, stated=True) if misquoted(finding)]

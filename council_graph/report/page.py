@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from council_graph.debate.result import OTHER, Evidence, Result
+from council_graph.debate.result import OTHER, Evidence, ResultData
 from council_graph.report import details, markdown, phrases, transcript, verdict
 from council_graph.report.chart import chart_of
 from council_graph.report.memo import memo_of
@@ -19,7 +19,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _TONES = 5
 
 
-def render_page(result: Result) -> str:
+def render_page(result: ResultData) -> str:
     style = (_TEMPLATES / "page.css").read_text(encoding="utf-8")
     tones = {option.id: f"tone-{n % _TONES}" for n, option in enumerate(result.options)}
     page = _environment().get_template("page.html")
@@ -62,7 +62,7 @@ def _environment() -> Environment:
     return environment
 
 
-def _evidence(result: Result) -> dict[str, list[tuple[Evidence, list[str]]]]:
+def _evidence(result: ResultData) -> dict[str, list[tuple[Evidence, list[str]]]]:
     """By check: each distinct item, with the turns that cited it."""
     cited = [(item, turn.id) for turn in result.turns for item in turn.evidence]
     cited += [(item, "Moderator") for item in (result.verdict.evidence if result.verdict else [])]

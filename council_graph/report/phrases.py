@@ -10,7 +10,7 @@ from council_graph.debate.result import (
     Finding,
     Option,
     RaisedFinding,
-    Result,
+    ResultData,
     Seat,
     SourceRef,
     Turn,
@@ -40,7 +40,7 @@ class Phrases:
     linked: bool = False
 
     @classmethod
-    def of(cls, result: Result, *, linked: bool = False) -> "Phrases":
+    def of(cls, result: ResultData, *, linked: bool = False) -> "Phrases":
         return cls(result.members, result.options, result.turns, result.sources, linked)
 
     def seat(self, member_id: str) -> Seat | None:

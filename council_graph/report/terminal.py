@@ -14,7 +14,7 @@ from rich.text import Text
 from rich.theme import Theme
 
 from council_graph.debate.events import CouncilEvent
-from council_graph.debate.result import Option, Result, Seat, Turn
+from council_graph.debate.result import Option, ResultData, Seat, Turn
 from council_graph.report.phrases import Phrases
 from council_graph.report.progress import progress_lines
 from council_graph.report.text import one_line
@@ -47,7 +47,7 @@ def show_markdown(text: str, stream: TextIO) -> None:
 class LiveDebate:
     """Prints each turn as it arrives, above a line that says who is still thinking."""
 
-    def __init__(self, stream: TextIO, so_far: Result | None = None) -> None:
+    def __init__(self, stream: TextIO, so_far: ResultData | None = None) -> None:
         self._console = console_for(stream)
         self._live = Live(console=self._console, transient=True, redirect_stdout=False, redirect_stderr=False)
         self._turns = list(so_far.turns) if so_far else []

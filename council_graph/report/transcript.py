@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from council_graph.debate.result import NOTABLE_DROP, RaisedFinding, Result, Turn
+from council_graph.debate.result import NOTABLE_DROP, RaisedFinding, ResultData, Turn
 from council_graph.report.phrases import Phrases, evidence_line, fix_of, flag_line, misquoted
 from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline
@@ -27,7 +27,7 @@ def panel(say: Phrases, proposal: str | None) -> str:
     )
 
 
-def transcript(result: Result, most_paragraphs: int | None = None) -> str:
+def transcript(result: ResultData, most_paragraphs: int | None = None) -> str:
     say = Phrases.of(result)
     return blocks(
         *(
@@ -37,7 +37,7 @@ def transcript(result: Result, most_paragraphs: int | None = None) -> str:
     )
 
 
-def steps(result: Result) -> list[tuple[str, list[Turn]]]:
+def steps(result: ResultData) -> list[tuple[str, list[Turn]]]:
     grouped = groupby(result.turns, key=lambda turn: step_title(turn.title, turn.round))
     return [(title, list(turns)) for title, turns in grouped]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from unicodedata import east_asian_width
 
 from council_graph.debate.findings import SEVERITIES
-from council_graph.debate.result import Finding, Position, Result, Verdict
+from council_graph.debate.result import Finding, Position, ResultData, Verdict
 from council_graph.report.phrases import (
     Phrases,
     evidence_line,
@@ -48,11 +48,11 @@ class Part:
         return label + self.body
 
 
-def warnings(result: Result) -> str:
+def warnings(result: ResultData) -> str:
     return blocks(*(f"> ⚠ {inline(warning)}" for warning in result.warnings))
 
 
-def verdict_section(result: Result) -> str:
+def verdict_section(result: ResultData) -> str:
     verdict, say = result.verdict, Phrases.of(result)
     if verdict is None:
         return blocks("## No verdict", no_verdict(result))
@@ -69,7 +69,7 @@ def verdict_section(result: Result) -> str:
     )
 
 
-def verdict_parts(result: Result, say: Phrases) -> tuple[list[Part], list[Part]]:
+def verdict_parts(result: ResultData, say: Phrases) -> tuple[list[Part], list[Part]]:
     """What fits the first screen, and what follows it. Nothing is cut short or left out."""
     assert result.verdict is not None
     parts = [part for part in _parts(result, result.verdict, say) if part.items]
@@ -83,7 +83,7 @@ def verdict_parts(result: Result, say: Phrases) -> tuple[list[Part], list[Part]]
     return [p for p in parts if p not in overflow], [p for p in parts if p in overflow]
 
 
-def advice(result: Result) -> str:
+def advice(result: ResultData) -> str:
     verdict, say = result.verdict, Phrases.of(result)
     assert verdict is not None
     if verdict.outcome == "need_fact":
@@ -97,20 +97,20 @@ def against_majority(verdict: Verdict) -> str | None:
     return f"**This goes against the final majority.** {reason}" if verdict.against_majority else None
 
 
-def revisited(result: Result) -> str | None:
+def revisited(result: ResultData) -> str | None:
     if result.revisit is None or result.verdict is None:
         return None
     standing = "stands" if result.revisit.stands else "no longer stands"
     return f"**The earlier verdict {standing}.** {inline(result.revisit.what_changed or '')}"
 
 
-def no_verdict(result: Result) -> str:
+def no_verdict(result: ResultData) -> str:
     reason = inline(result.error) if result.error else "The run is waiting for its host's answers."
     count = f"{_tally(result)}. This is a count so far, not the council's advice."
     return blocks(reason, count if result.tally.final else None)
 
 
-def shows_blind_tally(result: Result) -> bool:
+def shows_blind_tally(result: ResultData) -> bool:
     return bool(result.tally.blind) and len(result.convergence.rounds) > 1
 
 
@@ -134,7 +134,7 @@ def standing_line(finding: Finding, *, with_fix: bool = True) -> str:
     return f"{inline(finding.text)} ({finding.severity}{doubts})" + (fix_of(finding) if with_fix else "")
 
 
-def point_by_point(result: Result, say: Phrases) -> list[Part]:
+def point_by_point(result: ResultData, say: Phrases) -> list[Part]:
     """The fields that index a memo. Dissent and findings stand beneath the memo itself."""
     verdict = result.verdict
     if verdict is None or verdict.advice is None:
@@ -147,7 +147,7 @@ def point_by_point(result: Result, say: Phrases) -> list[Part]:
     return [part for part in (*lead, *_parts(result, verdict, say)) if part.items]
 
 
-def _lead(result: Result, verdict: Verdict) -> str:
+def _lead(result: ResultData, verdict: Verdict) -> str:
     return blocks(
         f"## {inline(verdict.title)}",
         revisited(result),
@@ -160,7 +160,7 @@ def _lead(result: Result, verdict: Verdict) -> str:
     )
 
 
-def _parts(result: Result, verdict: Verdict, say: Phrases) -> list[Part]:
+def _parts(result: ResultData, verdict: Verdict, say: Phrases) -> list[Part]:
     reasons = [
         inline(reason.text) + (f" ({say.cited(reason.turns)})" if reason.turns else "")
         for reason in verdict.reasons
@@ -198,7 +198,7 @@ def _parts(result: Result, verdict: Verdict, say: Phrases) -> list[Part]:
     ]
 
 
-def _since_earlier(result: Result, say: Phrases) -> list[Part]:
+def _since_earlier(result: ResultData, say: Phrases) -> list[Part]:
     if result.revisit is None:
         return []
     earlier = f"{inline(result.revisit.earlier_summary)} (run {inline(result.revisit.of)})"
@@ -215,7 +215,7 @@ def _words(markdown: str) -> int:
     return len(markdown.split()) + sum(east_asian_width(character) == "W" for character in markdown) // 2
 
 
-def _tally(result: Result) -> str:
+def _tally(result: ResultData) -> str:
     tally, say = result.tally, Phrases.of(result)
     latest = "final" if result.verdict else "latest"
     first = "opening" if result.lightweight else "blind"
@@ -230,7 +230,7 @@ def _tally(result: Result) -> str:
     return f"**Tally:** {counted}{votes(tally.final)}" + (f" ({key})" if key else "") + silent
 
 
-def _standing_findings(result: Result) -> list[str]:
+def _standing_findings(result: ResultData) -> list[str]:
     standing = [finding for finding in by_weight(result.findings) if finding.status in ("upheld", "open")]
     covered = result.verdict.covered_findings if result.verdict else []
     standing = [finding for finding in standing if finding.id not in covered]

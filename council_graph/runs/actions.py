@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from council_graph.concurrency import in_thread
+from council_graph.config.admission import Admitted
 from council_graph.config.arguments import Arguments
 from council_graph.debate.members import MODERATOR, slug
-from council_graph.debate.request import Request
-from council_graph.debate.result import Result
 from council_graph.errors import CouncilInputError
-from council_graph.graph.context import Resources, gather_resources
+from council_graph.graph.context import RunContext, gather_context
 from council_graph.paths import store_home
+from council_graph.report.result import Result
 from council_graph.runs import runner
 from council_graph.runs.keeping import remembered_settings, with_journal_entry
 from council_graph.runs.store import Run, Setup, find_run
@@ -18,16 +18,9 @@ from council_graph.speakers.lineup import EVERYONE, Lineup
 _MODEL_FLAGS = {"model", "moderator_model", "member_models", "base_url"}
 
 
-async def convene(question: str, arguments: Arguments) -> Result:
-    def gather() -> tuple[Request, Resources]:
-        settings = arguments.settings()
-        request, notes = arguments.request(settings)
-        resources = gather_resources(settings, arguments.given.get("search"))
-        resources.notes = notes
-        return request, resources
-
-    request, resources = await in_thread(gather)
-    return await runner.start(question, request, resources, arguments.home, arguments.listener)
+async def convene(admitted: Admitted, arguments: Arguments) -> Result:
+    context = await in_thread(lambda: gather_context(admitted.settings))
+    return await runner.start(admitted, context, arguments.home, arguments.listener)
 
 
 async def resume(reference: str, skip: Sequence[str], arguments: Arguments) -> Result:
@@ -38,21 +31,22 @@ async def resume(reference: str, skip: Sequence[str], arguments: Arguments) -> R
         if manifest.journal and not manifest.journaled:
             return with_journal_entry(run, saved, arguments.settings(remembered_settings(manifest)))
         return saved
-    resources = await _resources_for(run, manifest.in_force, arguments)
-    return await runner.resume(run, resources, skip, arguments.listener)
+    context = await _context_for(run, manifest.in_force, arguments)
+    return await runner.resume(run, context, skip, arguments.listener)
 
 
 async def followup(reference: str, text: str, member: str | None, arguments: Arguments) -> Result:
     run = _finished(reference, arguments)
-    resources = await _resources_for(run, run.manifest(), arguments)
-    return await runner.follow_up(run, text, member, resources, arguments.listener)
+    context = await _context_for(run, run.manifest(), arguments)
+    return await runner.follow_up(run, text, member, context, arguments.listener)
 
 
 async def revisit(reference: str, text: str, arguments: Arguments) -> Result:
     run = _finished(reference, arguments)
-    resources = await _resources_for(run, run.manifest(), arguments)
-    request, resources.notes = await in_thread(lambda: arguments.request(resources.settings))
-    return await runner.revisit(run, text, request, resources, arguments.listener)
+    context = await _context_for(run, run.manifest(), arguments)
+    earlier = await runner.debate_of(run, context)
+    admitted = await in_thread(lambda: arguments.admit(text, context.settings, earlier))
+    return await runner.start(admitted, context, run.home, arguments.listener)
 
 
 def _find(reference: str, arguments: Arguments) -> Run:
@@ -72,7 +66,7 @@ def _finished(reference: str, arguments: Arguments) -> Run:
     return run
 
 
-async def _resources_for(run: Run, setup: Setup, arguments: Arguments) -> Resources:
+async def _context_for(run: Run, setup: Setup, arguments: Arguments) -> RunContext:
     """The run's own models and limits, unless a flag says otherwise."""
     flagged = bool(_MODEL_FLAGS & arguments.given.keys())
     moved = (
@@ -82,17 +76,17 @@ async def _resources_for(run: Run, setup: Setup, arguments: Arguments) -> Resour
     )
     settings = await in_thread(lambda: arguments.settings(remembered_settings(setup)))
     try:
-        resources = await in_thread(lambda: gather_resources(settings, arguments.given.get("search")))
+        context = await in_thread(lambda: gather_context(settings))
     except CouncilInputError as error:
         raise error if flagged else CouncilInputError(f"{moved}\n{error}") from None
-    now, named = resources.lineup.fingerprints, _seats_named(arguments, resources.lineup)
+    now, named = context.lineup.fingerprints, _seats_named(arguments, context.lineup)
     for seat in {*now, *setup.fingerprints}:
         # A seat with no model of its own goes with everyone else.
         speaking = seat if seat in now else EVERYONE
         before = setup.fingerprints.get(seat, setup.fingerprints.get(EVERYONE))
         if speaking not in named and now[speaking] != before:
             raise CouncilInputError(moved)
-    return resources
+    return context
 
 
 def _seats_named(arguments: Arguments, lineup: Lineup) -> set[str]:

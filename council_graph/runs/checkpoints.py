@@ -12,21 +12,13 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from council_graph.runs.store import SAVED_AGAIN, UNSAVED, Run
+from council_graph.runs.store import UNSAVED, Run
 
 T = TypeVar("T")
 
 DATABASE = "checkpoints.sqlite"
 _LONG_TEXT = 4_000
 _REFERENCE = "council:text"
-# Cancelled between its node and its conditional edge, a task is stored with its output but no way on.
-# LangGraph would take it for finished and end the run there. Without the output, it is run again.
-_FORGET_HALF_DONE_TASKS = """
-    DELETE FROM writes WHERE channel NOT GLOB '__*' AND task_id IN (
-        SELECT task_id FROM writes GROUP BY task_id
-        HAVING MAX(channel = '__error__') AND NOT MAX(channel GLOB 'branch:to:*' OR channel = '__pregel_tasks')
-    )
-"""
 
 
 class _TextsOnce(JsonPlusSerializer):
@@ -80,24 +72,25 @@ def _name_of(data: bytes) -> str:
 class Checkpoints(AsyncSqliteSaver):
     """After a failed write the debate goes on, since its turns are paid for, and each step tries again."""
 
-    def __init__(self, connection: aiosqlite.Connection, run: Run, note: Callable[[str], None]) -> None:
+    def __init__(self, connection: aiosqlite.Connection, run: Run, tell: Callable[[str, bool], None]) -> None:
         super().__init__(connection, serde=_TextsOnce(run))
         self.write_error: str | None = None
-        self._note = note
+        # Given a note, and whether the run is being saved.
+        self._tell = tell
         self._writing: set[asyncio.Future[Any]] = set()
 
     async def setup(self) -> None:
         if not self.is_setup:
             await super().setup()
             # In WAL mode this still survives kill -9, and spares a wait on the disk for each member.
-            await self.conn.executescript(f"PRAGMA synchronous = NORMAL; {_FORGET_HALF_DONE_TASKS}")
+            await self.conn.executescript("PRAGMA synchronous = NORMAL")
 
     async def aput(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
         stored = await self._write(super().aput(config, *args, **kwargs))
         if stored and self.write_error:
             # A checkpoint holds the whole state, so it makes up for all that were missed.
             self.write_error = None
-            self._note(SAVED_AGAIN)
+            self._tell("The run is being saved again, with every finished turn.", True)
         return stored or config
 
     async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
@@ -116,19 +109,18 @@ class Checkpoints(AsyncSqliteSaver):
             return await asyncio.shield(writing)
         except (OSError, sqlite3.Error) as error:
             if not self.write_error:
-                self._note(
-                    f"{UNSAVED} ({error}). It goes on in memory; make room on the disk before you stop it."
-                )
+                advice = "It goes on in memory; make room on the disk before you stop it."
+                self._tell(f"{UNSAVED} ({error}). {advice}", False)
             self.write_error = str(error)
             return None
 
 
 @asynccontextmanager
-async def open_checkpoints(run: Run, note: Callable[[str], None]) -> AsyncIterator[Checkpoints]:
+async def open_checkpoints(run: Run, tell: Callable[[str, bool], None]) -> AsyncIterator[Checkpoints]:
     for suffix in ("-wal", "-shm", "-journal"):
         run.path(DATABASE + suffix)  # SQLite opens these by itself, so they may not lead outside either
     async with aiosqlite.connect(run.path(DATABASE)) as connection:
-        checkpoints = Checkpoints(connection, run, note)
+        checkpoints = Checkpoints(connection, run, tell)
         try:
             yield checkpoints
         finally:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from council_graph.debate.result import Result
+from council_graph.debate.result import ResultData
 from council_graph.paths import confined
 from council_graph.report.decision_record import render_record, run_line
 
 
-def append_record(folder: Path, result: Result, lock_file: Path | None) -> None:
+def append_record(folder: Path, result: ResultData, lock_file: Path | None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     page = confined(folder / f"{result.created[:10]}.md", folder)
     with FileLock(lock_file) if lock_file else nullcontext(), page.open("a+b") as file:

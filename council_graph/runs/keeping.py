@@ -6,27 +6,27 @@ from typing import Any
 from council_graph.config.settings import Settings
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Plan
-from council_graph.debate.result import Result
 from council_graph.errors import CouncilInputError
-from council_graph.graph.context import Resources
+from council_graph.graph.context import RunContext
 from council_graph.paths import confined, project_root
+from council_graph.report.result import Result
 from council_graph.runs.folder import cannot_write
 from council_graph.runs.journal import append_record
-from council_graph.runs.store import UNSAVED, Manifest, Run, Setup
+from council_graph.runs.store import Manifest, Run, Setup
 from council_graph.speakers.lineup import EVERYONE
 
 _LIMITS = {"timeout", "concurrency", "token_budget", "max_source_chars"}
 
 
-def manifest_for(plan: Plan, resources: Resources) -> Manifest:
+def manifest_for(plan: Plan, context: RunContext) -> Manifest:
     debate = {"created": plan.created, "question": plan.question, "mode": plan.mode.id, "depth": plan.depth}
     revisit_of = plan.earlier.link.of if plan.earlier else None
-    return Manifest.model_validate({**debate, **dict(_setup_of(resources)), "revisit_of": revisit_of})
+    return Manifest.model_validate({**debate, **dict(_setup_of(context)), "revisit_of": revisit_of})
 
 
-def remember(run: Run, resources: Resources, *, new_followup: bool = False) -> None:
+def remember(run: Run, context: RunContext, *, new_followup: bool = False) -> None:
     """Flags hold for the later steps of what they were given to: the debate, or one follow-up."""
-    manifest, setup = run.manifest(), _setup_of(resources)
+    manifest, setup = run.manifest(), _setup_of(context)
     changes = {"followup": setup} if new_followup or manifest.followup else dict(setup)
     try:
         run.save_manifest(manifest.model_copy(update=changes))
@@ -46,15 +46,15 @@ def remembered_settings(setup: Setup) -> dict[str, Any]:
     }
 
 
-def _setup_of(resources: Resources) -> Setup:
-    lineup, journal = resources.lineup, resources.settings.journal
+def _setup_of(context: RunContext) -> Setup:
+    lineup, journal = context.lineup, context.settings.journal
     if isinstance(journal, Path):
         folder, root = journal.resolve(), project_root()
         kept: bool | str = folder.relative_to(root).as_posix() if folder.is_relative_to(root) else True
     else:
         kept = journal
     return Setup(
-        **resources.settings.model_dump(include=_LIMITS),
+        **context.settings.model_dump(include=_LIMITS),
         fingerprints=lineup.fingerprints,
         labels=lineup.labels,
         models={seat: speaker.spec for seat, speaker in lineup.speakers.items()},
@@ -62,34 +62,25 @@ def _setup_of(resources: Resources) -> Setup:
     )
 
 
-def keep(run: Run | None, result: Result, settings: Settings, write_error: str | None = None) -> Result:
-    """Save what can be saved. A failure becomes a warning, so that the verdict still reaches the user."""
-    warnings = []
-    try:
-        if run:
-            run.save_result(result)
-            manifest = run.manifest()
-            if manifest.followup and result.status in ("complete", "partial"):
-                run.save_manifest(manifest.model_copy(update={"followup": None}))
-            result = result.model_copy(update={"revisited_by": manifest.revisited_by})
-            _link_to_earlier(run, result)
-    except (OSError, CouncilInputError) as error:
-        write_error = str(error)
-    if run and write_error:
-        warnings.append(f"{UNSAVED} in {run.home} ({write_error}). Keep this output.")
-    return _warned(with_journal_entry(run, result, settings), warnings)
+def save(run: Run, result: Result) -> Result:
+    run.save_result(result)
+    manifest = run.manifest()
+    if manifest.followup and result.status in ("complete", "partial"):
+        run.save_manifest(manifest.model_copy(update={"followup": None}))
+    _link_to_earlier(run, result)
+    return result.model_copy(update={"revisited_by": manifest.revisited_by})
 
 
 def with_journal_entry(run: Run | None, result: Result, settings: Settings) -> Result:
     try:
         _write_journal(run, result, settings.journal)
     except (OSError, CouncilInputError) as error:
-        return _warned(result, [f"The journal could not be written ({error})."])
+        return warned(result, f"The journal could not be written ({error}).")
     return result
 
 
-def _warned(result: Result, warnings: list[str]) -> Result:
-    return result.model_copy(update={"warnings": [*result.warnings, *warnings]})
+def warned(result: Result, warning: str) -> Result:
+    return result.model_copy(update={"warnings": [*result.warnings, warning]})
 
 
 def _write_journal(run: Run | None, result: Result, journal: bool | Path) -> None:

@@ -9,13 +9,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from council_graph.debate.result import Result
 from council_graph.errors import CouncilInputError, describe
+from council_graph.report.result import Result
 from council_graph.runs.folder import Folder, cannot_write
 
 FORMAT_VERSION = 1
 UNSAVED = "The run could not be fully saved"
-SAVED_AGAIN = "The run is being saved again, with every finished turn."
 _RUN_ID = re.compile(r"[0-9a-f]{8}")
 
 

@@ -1,10 +1,8 @@
 """Choose the speaker for each seat from the settings."""
 
 import hashlib
-import os
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 from langchain_core.runnables import Runnable
 
@@ -19,7 +17,6 @@ from council_graph.speakers.host import HostSpeaker, Mailbox
 from council_graph.speakers.providers import PROVIDERS, has_own_address, provider_speaker, same_origin
 from council_graph.speakers.runnable import RunnableSpeaker
 
-DEFAULT_MODEL = "openai:gpt-5.6-luna"
 EVERYONE = ""
 
 NO_MODEL = """No model is set. Choose one:
@@ -62,7 +59,7 @@ class Lineup:
 
 def choose_lineup(settings: Settings, can_pause: bool = False) -> Lineup:
     """With `can_pause`, the caller holds the graph, and can answer a seated agent's `interrupt`."""
-    main = _main_model(settings)
+    main = settings.main_model
     if main is None and not local.is_installed():
         raise CouncilInputError(NO_MODEL)
     # The council's key and address are meant for one provider: that of the model which the user named.
@@ -102,7 +99,7 @@ def choose_lineup(settings: Settings, can_pause: bool = False) -> Lineup:
 def planned_labels(settings: Settings) -> dict[str, str]:
     """The models by name, for an estimate: no key or program has to be at hand."""
     seats = {
-        EVERYONE: _main_model(settings) or "local",
+        EVERYONE: settings.main_model or "local",
         MODERATOR: settings.moderator_model,
         **settings.member_models,
     }
@@ -129,17 +126,8 @@ def _read_name(spec: str, url_owner: str | None) -> tuple[str, str]:
     return url_owner or "openai", spec
 
 
-def _main_model(settings: Settings) -> Any:
-    main = settings.model or (DEFAULT_MODEL if settings.api_key or os.environ.get("OPENAI_API_KEY") else None)
-    if main is None and settings.base_url:
-        raise CouncilInputError(
-            "A base URL is set, but no model. Add --model with the name that the server uses."
-        )
-    return main
-
-
 def _url_owner(settings: Settings) -> str | None:
-    return _provider(settings.url_model or _main_model(settings)) if settings.base_url else None
+    return _provider(settings.url_model or settings.main_model) if settings.base_url else None
 
 
 def _provider(model: object) -> str:

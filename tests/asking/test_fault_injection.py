@@ -4,11 +4,8 @@ import runpy
 from pathlib import Path
 
 import pytest
-import reliability_support
 
 from council_graph.debate import tally
-
-homes = reliability_support.homes  # used by every test here
 
 HARNESS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "faults.py"))
 QUICK = [name for name in HARNESS["FAULTS"] if name not in ("hang", "trickle", "429")]

@@ -6,15 +6,12 @@ from email.utils import formatdate
 from types import SimpleNamespace
 
 import pytest
-import reliability_support
 from endpoint import Reply, completion
 from reliability_support import QUESTION, SMALL, SMALL_CALLS, always, error, first, step_of
 from scripted import Call, ScriptedModel
 
 from council_graph import CouncilRunError, convene, resume
 from council_graph.asking import retry
-
-homes = reliability_support.homes  # used by every test here
 
 
 @pytest.fixture

@@ -1,11 +1,8 @@
 import pytest
-import reliability_support
 from reliability_support import QUESTION, SMALL
 
 from council_graph.paths import user_config_dir
 from council_graph.speakers import local
-
-homes = reliability_support.homes  # used by every test here
 
 
 def write_user_config(text):

@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-import reliability_support
 from endpoint import Endpoint
 from langchain_openai import ChatOpenAI
 from reliability_support import QUESTION, SMALL, always, error, run_folder
@@ -13,8 +12,6 @@ from scripted import ScriptedModel
 
 from council_graph import CouncilInputError, CouncilRunError, build_graph, convene
 from council_graph.paths import user_config_dir
-
-homes = reliability_support.homes  # used by every test here
 
 KEY = "sk-very-secret-1234"
 

@@ -3,13 +3,10 @@ import threading
 import time
 
 import pytest
-import reliability_support
 from reliability_support import QUESTION, SMALL
 from scripted import ScriptedModel, fill
 
 from council_graph import CouncilInputError, CouncilRunError, convene, resume
-
-homes = reliability_support.homes  # used by every test here
 
 PLANS = [
     {"mode": "deliberate"},

@@ -3,12 +3,15 @@
 import asyncio
 import json
 import threading
+from itertools import pairwise
 from typing import get_args
 
 import pytest
 from graph_support import QUESTION, THREAD, Outage, is_plain_json, pages, said, vote
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import END, START
+from langgraph.types import Send
 from pydantic import TypeAdapter
 from scripted import ScriptedModel
 
@@ -262,6 +265,52 @@ def test_every_checkpoint_is_plain_json_with_no_key_or_address(endpoint):
     stored = repr((saver.storage, saver.writes, saver.blobs))
     assert QUESTION in stored
     assert key not in stored and f":{endpoint.server_port}/" not in stored
+
+
+def test_a_stored_send_holds_nothing_of_the_debate():
+    graph, _ = on_a_thread()
+    graph.invoke(vote(), THREAD)
+    stored = [saved.checkpoint["channel_values"].values() for saved in graph.checkpointer.list(THREAD)]
+    lists = [value for values in stored for value in values if isinstance(value, list)]
+    assert [list(item.arg) for items in lists for item in items if isinstance(item, Send)] == [
+        ["members"]
+    ] * 3
+
+
+@pytest.mark.parametrize("way", ["invoke", "ainvoke"])
+@pytest.mark.parametrize("node", ["search", "turn", "dissent"])
+def test_a_step_that_fans_out_can_be_replayed_from_the_history(node, way):
+    def doubt(call):
+        return {"stance": "REJECT", "confidence": 2} if call.member == "skeptic" else None
+
+    graph, _ = on_a_thread(doubt, search=pages)
+    first = graph.invoke(vote(research=True, members=["skeptic", "pm", "coach"]), THREAD)["council_result"]
+    step = next(snapshot.config for snapshot in graph.get_state_history(THREAD) if node in snapshot.next)
+    again = graph.invoke(None, step) if way == "invoke" else asyncio.run(graph.ainvoke(None, step))
+    assert again["council_result"] == first
+
+
+def test_the_picture_shows_every_way_that_a_debate_goes():
+    def doubt(call):
+        return {"stance": "REJECT", "confidence": 2} if call.member == "skeptic" else None
+
+    graph, _ = on_a_thread(doubt, search=pages)
+    taken = set()
+    for given in (
+        vote(research=True, members=["skeptic", "pm", "coach"]),
+        vote(mode="duel"),
+        vote(action="followup"),
+        vote(action="revisit"),
+    ):
+        nodes = [node for update in graph.stream(given, THREAD) for node in update]
+        taken |= {(source, target) for source, target in pairwise(nodes) if source != target}
+    drawn = {(edge.source, edge.target) for edge in graph.get_graph().edges}
+    assert {edge for edge in drawn - taken if not {START, END} & set(edge)} == {
+        ("research", "map_domain"),
+        ("check_convergence", "halt"),
+        ("halt", "turn"),
+    }
+    assert taken <= drawn
 
 
 def test_a_recursion_limit_that_is_too_low_is_refused_before_any_call():

@@ -3,14 +3,11 @@
 from pathlib import Path
 
 import pytest
-import reliability_support
 from reliability_support import QUESTION, SMALL, answer, error
 from scripted import ScriptedModel
 
 from council_graph import convene, followup, resume, revisit
 from council_graph.graph.nodes import intake
-
-homes = reliability_support.homes  # used by every test here
 
 
 @pytest.fixture

@@ -15,10 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import reliability_support
 from reliability_support import QUESTION, SMALL, always, run_folder, start_process, step_of
-
-homes = reliability_support.homes  # used by every test here
 
 
 def wait_until(condition, process):

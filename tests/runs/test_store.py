@@ -4,10 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import reliability_support
 from reliability_support import QUESTION, SMALL, always, error, run_folder
-
-homes = reliability_support.homes  # used by every test here
 
 DAMAGE = {
     "emptied": lambda data: b"",

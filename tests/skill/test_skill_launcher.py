@@ -53,7 +53,9 @@ class Machine:
     def start(self, *arguments):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         command = [self.clone / "scripts/council", *arguments]
-        return subprocess.Popen(command, cwd=self.project, env=self.env, text=True, process_group=0, **pipes)
+        # As a background job, the test run would otherwise hand down its own deafness to Ctrl-C.
+        own = {"process_group": 0, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+        return subprocess.Popen(command, cwd=self.project, env=self.env, text=True, **own, **pipes)
 
     def await_install(self):
         connection, _ = self.installer.accept()

@@ -4,12 +4,9 @@ import shlex
 from pathlib import Path
 
 import pytest
-import reliability_support
 from reliability_support import QUESTION, SMALL, always, answer, error, run_folder, start_process
 
 from council_graph.runs.store import find_run
-
-homes = reliability_support.homes  # used by every test here
 
 HOST = ["--model", "host", "--json"]
 

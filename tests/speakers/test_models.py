@@ -4,7 +4,6 @@ import socket
 import sys
 
 import pytest
-import reliability_support
 from endpoint import Endpoint, Reply, completion
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,8 +17,6 @@ from council_graph import convene
 from council_graph.asking.reading import Unreadable, find_object
 from council_graph.speakers import local
 from council_graph.speakers.chat import chat_speaker
-
-homes = reliability_support.homes  # used by every test here
 
 
 @pytest.mark.parametrize("provider", ["openai", "deepseek", "openrouter"])

@@ -4,12 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-import reliability_support
 from endpoint import Reply, completion
 from reliability_support import QUESTION, SMALL, SMALL_CALLS, error
 from scripted import Call, schema_in
-
-homes = reliability_support.homes  # used by every test here
 
 GPT, CLAUDE = "openai:gpt-5.6-luna", "anthropic:claude-haiku-4-5"
 # Dollars for a million tokens: plain, written to the cache, read from it, and out.

@@ -4,31 +4,15 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
-import pytest
-from endpoint import Endpoint, Reply
+from endpoint import Reply
 from scripted import fill
-
-from council_graph.asking import retry
-from council_graph.speakers import providers
 
 QUESTION = "Postgres or SQLite?"
 # Framing, three turns and the verdict: the smallest debate that has a quorum to lose.
 SMALL = ["-m", "vote", "--members", "architect,sentinel,simplifier"]
 SMALL_CALLS = 5
-
-
-@pytest.fixture(autouse=True)
-def homes(monkeypatch):
-    """Every provider's own address is a path on this server, so no mistake can reach a real one."""
-    monkeypatch.setattr(retry, "_FIRST_WAIT", 0.0005)
-    with Endpoint() as server:
-        for name, provider in providers.PROVIDERS.items():
-            url = server.url.replace("/v1", f"/{name}/v1")
-            monkeypatch.setitem(providers.PROVIDERS, name, replace(provider, url=url))
-        yield server
 
 
 def step_of(received):

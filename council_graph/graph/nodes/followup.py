@@ -1,33 +1,33 @@
 """A member or the moderator answers a question about a finished debate."""
 
-from council_graph.debate.budget import estimate_tokens
+from council_graph.debate.budget import estimate_tokens, material_tokens
 from council_graph.debate.evidence import check_evidence, evidence_flags
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Source
 from council_graph.debate.replies import FollowupReply, Form
 from council_graph.debate.result import Followup
 from council_graph.debate.rules import citable
-from council_graph.graph.context import Resources
-from council_graph.graph.nodes.plumbing import announce, ask_one, call_info, why_silent
-from council_graph.graph.nodes.report import priced
-from council_graph.graph.state import Json, State, halted, read, update
+from council_graph.graph.calls import ask_one, call_info, priced, why_silent
+from council_graph.graph.context import RunContext
+from council_graph.graph.progress import announce
+from council_graph.graph.state import Next, State, go, read, stop
 from council_graph.prompting import tasks
 
 
-async def followup(state: State, resources: Resources) -> Json:
+async def followup(state: State, context: RunContext) -> Next:
     debate = read(state)
     inquiry = debate.inquiry
     assert inquiry is not None
-    task, budget = tasks.followup(debate, inquiry.member), resources.settings.token_budget
-    needed = sum(map(estimate_tokens, [task, *(source.text for source in debate.quotable)]))
+    task, budget = tasks.followup(debate, inquiry.member), context.settings.token_budget
+    needed = estimate_tokens(task) + material_tokens(debate)
     if budget and needed > budget:
-        return halted(f"The follow-up needs at least --token-budget {needed}.", "followup")
+        return stop(f"The follow-up needs at least --token-budget {needed}.", "followup", needed)
     announce(debate, "followup", "Follow-up", [inquiry.member])
     call = call_info(debate, inquiry.id, "followup", None if inquiry.member == MODERATOR else inquiry.member)
     form = Form(FollowupReply, choices={"sources": citable(debate)})
-    reply, answers = await ask_one(debate, resources, call, form, task)
+    reply, answers = await ask_one(debate, context, call, form, task)
     if reply is None:
-        return halted(why_silent(answers, "The follow-up got no answer"), "followup")
+        return stop(why_silent(answers, "The follow-up got no answer"), "followup")
     sources = [*debate.quotable, Source(id="followup", name="the follow-up question", text=inquiry.question)]
     evidence = check_evidence(reply.evidence, sources)
     answered = Followup(
@@ -38,4 +38,4 @@ async def followup(state: State, resources: Resources) -> Json:
         flags=evidence_flags(evidence, [reply.argument], sources),
         usage=await priced(answers.calls),
     )
-    return update(followups=[*debate.followups, answered])
+    return go("report", followups=[*debate.followups, answered])

@@ -1,57 +1,47 @@
 """The moderator gives the verdict, and doubtful dissenters file their minority reports."""
 
-from langgraph.types import Send
-
 from council_graph.debate.budget import spent
 from council_graph.debate.members import MODERATOR
-from council_graph.debate.record import Notice
+from council_graph.debate.record import Debate, Notice
 from council_graph.debate.replies import Form, MinorityReply
 from council_graph.debate.result import MinorityReport
 from council_graph.debate.verdict import judge, minority, verdict_form
-from council_graph.graph.context import Resources
-from council_graph.graph.nodes.plumbing import (
-    announce,
-    ask_one,
-    call_info,
-    current_debate,
-    spending,
-    why_silent,
-)
-from council_graph.graph.state import Json, State, halted, read, update
+from council_graph.graph.calls import ask_one, call_info, spending, why_silent
+from council_graph.graph.context import RunContext
+from council_graph.graph.progress import announce
+from council_graph.graph.state import Json, Next, State, fan_out, go, read, stop
 from council_graph.prompting import tasks
 
 
-async def moderate(state: State, resources: Resources) -> Json:
+async def moderate(state: State, context: RunContext) -> Next:
     debate = read(state)
     announce(debate, "moderate", "Weighing the debate", [MODERATOR])
     call = call_info(debate, "verdict", "moderate")
-    reply, answers = await ask_one(debate, resources, call, verdict_form(debate), tasks.verdict(debate))
+    reply, answers = await ask_one(debate, context, call, verdict_form(debate), tasks.verdict(debate))
     if reply is None:
-        return spending(answers) | halted(why_silent(answers, "The moderator gave no verdict"), "moderate")
-    debate.judgement = judge(debate, reply)
+        return stop(why_silent(answers, "The moderator gave no verdict"), "moderate", **spending(answers))
+    debate.judgement, debate.calls = judge(debate, reply), [*debate.calls, *answers.calls]
     if dissenters := minority(debate):
         announce(debate, "minority_report", "Minority reports", dissenters)
-    return spending(answers) | update(judgement=debate.judgement)
+    onward = fan_out("dissent", debate, "member", dissenters) or "report"
+    return go(onward, judgement=debate.judgement, **spending(answers))
 
 
-def after_moderate(state: State) -> str | list[Send]:
-    if state.get("failure"):
-        return "halt"
-    return [Send("dissent", {"member": member}) for member in minority(read(state))] or "report"
-
-
-async def dissent(task: Json, resources: Resources) -> Json:
-    debate, member = current_debate(), task["member"]
+async def dissent(task: Json, context: RunContext) -> Next:
+    debate: Debate = task["debate"]
+    member = task["member"]
     missing = f"The minority report of {member} is missing"
-    budget = resources.settings.token_budget
+    budget = context.settings.token_budget
     if budget and spent(debate.calls) * (1 + len(minority(debate)) / len(debate.calls)) > budget:
-        return update(notices=[Notice(text=f"{missing}: the token budget is spent.", gap=True)])
+        return go("report", notices=[Notice(text=f"{missing}: the token budget is spent.", gap=True)])
     call = call_info(debate, f"minority{minority(debate).index(member) + 1}", "minority_report", member)
     reply, answers = await ask_one(
-        debate, resources, call, Form(MinorityReply), tasks.minority_report(debate, member)
+        debate, context, call, Form(MinorityReply), tasks.minority_report(debate, member)
     )
     if reply is None:
         reason = answers.errors[member].rstrip(".")
         answers.notices.append(Notice(text=f"{missing}: {reason}.", gap=True))
-        return spending(answers)
-    return spending(answers) | update(minority_reports=[MinorityReport(member=member, text=reply.text)])
+        return go("report", **spending(answers))
+    return go(
+        "report", minority_reports=[MinorityReport(member=member, text=reply.text)], **spending(answers)
+    )

@@ -1,54 +1,44 @@
 """The two ways out of the graph: a report, or a halt that can be resumed."""
 
-from collections.abc import Sequence
-
 from langchain_core.messages import AIMessage
-from langgraph.types import Send
+from langgraph.types import Command
 
-from council_graph.concurrency import in_thread
-from council_graph.debate.budget import usage_of
 from council_graph.debate.outcome import conclude
-from council_graph.debate.pricing import Billed, price
-from council_graph.debate.record import Call
-from council_graph.debate.result import Usage
-from council_graph.errors import CouncilRunError
-from council_graph.graph.context import Resources
-from council_graph.graph.nodes.turn import give_the_floor
-from council_graph.graph.state import Json, State, read
-from council_graph.report.markdown import render_followup, render_markdown
+from council_graph.debate.record import Debate
+from council_graph.debate.result import Status
+from council_graph.graph.calls import priced
+from council_graph.graph.context import RunContext
+from council_graph.graph.nodes.turn import call_on_unheard
+from council_graph.graph.state import Json, Next, State, go, read
+from council_graph.report.markdown import render_followup
+from council_graph.report.result import CouncilRunError, Result
 
 AUTHOR = "council"
 
 
-async def report(state: State, resources: Resources) -> Json:
+async def report(state: State, context: RunContext) -> Next:
     debate = read(state)
-    result = conclude(debate)
-    result.usage = await priced(debate.calls)
+    result = await _result(debate)
     output: Json = {"council_result": result.model_dump(mode="json"), "inquiry": None}
-    if resources.writes_message:
-        text = render_followup(result, result.followups[-1]) if debate.inquiry else render_markdown(result)
+    if context.writes_message:
+        text = render_followup(result, result.followups[-1]) if debate.inquiry else result.to_markdown()
         output["messages"] = [AIMessage(text, name=AUTHOR)]
-    return output
+    return Command(update=output)
 
 
-async def halt(state: State, resources: Resources) -> Json:
+async def halt(state: State, context: RunContext) -> Next:
+    """Raise the failure. A resumed run no longer has it, and goes back to what failed."""
     debate = read(state)
-    if reason := state.get("failure"):
-        result = conclude(debate, "failed", reason)
-        result.usage = await priced(debate.calls)
-        raise CouncilRunError(reason, result)
-    return {"restarts": debate.restarts + 1}
-
-
-def try_again(state: State) -> str | list[Send]:
+    if failure := state.get("failure"):
+        result = await _result(debate, "failed", failure["reason"])
+        raise CouncilRunError(failure["reason"], result, failure["least_budget"])
+    debate.restarts += 1
     if state["retry_from"] == "turn":
-        return give_the_floor(state) or "check_convergence"
-    return state["retry_from"]
+        return go(call_on_unheard(debate) or "check_convergence", restarts=debate.restarts)
+    return go(state["retry_from"], restarts=debate.restarts)
 
 
-async def priced(calls: Sequence[Call]) -> Usage:
-    tokens = [
-        Billed(call.model, call.input_tokens, call.output_tokens, call.cached_tokens, call.cache_write_tokens)
-        for call in calls
-    ]
-    return usage_of(calls).model_copy(update={"cost_usd": await in_thread(lambda: price(tokens))})
+async def _result(debate: Debate, status: Status | None = None, error: str | None = None) -> Result:
+    return Result.model_validate(
+        {**dict(conclude(debate, status, error)), "usage": await priced(debate.calls)}
+    )

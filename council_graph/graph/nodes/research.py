@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import chain, zip_longest
 from math import inf
 
-from langgraph.types import Overwrite, Send
+from langgraph.types import Overwrite
 
 from council_graph.asking.search import LONGEST_QUERY
 from council_graph.config.settings import Settings
@@ -14,58 +14,43 @@ from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Debate, Notice, Search, Source
 from council_graph.debate.replies import BriefReply, Form, QueriesReply
 from council_graph.debate.result import Brief, BriefFinding
-from council_graph.graph.context import Resources
-from council_graph.graph.nodes.plumbing import (
-    announce,
-    ask_one,
-    call_info,
-    current_debate,
-    emit,
-    note,
-    spending,
-    why_silent,
-)
-from council_graph.graph.state import Json, State, halted, read, update
+from council_graph.graph.calls import ask_one, call_info, spending, why_silent
+from council_graph.graph.context import RunContext
+from council_graph.graph.progress import announce, emit, gap
+from council_graph.graph.state import Json, Next, State, fan_out, go, read, stop
 from council_graph.prompting import tasks
 from council_graph.speakers.base import Fault
 
 _MOST_QUERIES = 5
 
 
-async def research(state: State, resources: Resources) -> Json:
+async def research(state: State, context: RunContext) -> Next:
     debate = read(state)
     announce(debate, "research", "Choosing what to look up", [MODERATOR])
     call = call_info(debate, "research", "research")
-    reply, answers = await ask_one(debate, resources, call, Form(QueriesReply), tasks.research(debate))
+    reply, answers = await ask_one(debate, context, call, Form(QueriesReply), tasks.research(debate))
     if answers.fatal:
-        return spending(answers) | halted(answers.fatal, "research")
+        return stop(answers.fatal, "research", **spending(answers))
     if reply is None:
-        answers.notices.append(
-            _gap(debate, why_silent(answers, "Research was skipped, since no queries were given"))
-        )
-        return spending(answers)
-    queries = list(dict.fromkeys(" ".join(query.split())[:LONGEST_QUERY] for query in reply.queries))[
-        :_MOST_QUERIES
-    ]
-    emit(Searching(type="council.searching", run_id=debate.plan.run_id, queries=queries))
-    return spending(answers) | update(queries=queries)
+        reason = why_silent(answers, "Research was skipped, since no queries were given")
+        answers.notices.append(gap(debate, reason))
+        return go("map_domain", **spending(answers))
+    distinct = dict.fromkeys(" ".join(query.split())[:LONGEST_QUERY] for query in reply.queries)
+    debate.queries = list(distinct)[:_MOST_QUERIES]
+    emit(Searching(type="council.searching", run_id=debate.plan.run_id, queries=debate.queries))
+    searches = fan_out("search", debate, "query", range(len(debate.queries)))
+    return go(searches or "map_domain", queries=debate.queries, **spending(answers))
 
 
-def after_research(state: State) -> str | list[Send]:
-    if state.get("failure"):
-        return "halt"
-    return [Send("search", {"query": number}) for number in range(len(state["queries"]))] or "map_domain"
-
-
-async def search(task: Json, resources: Resources) -> Json:
-    debate = current_debate()
+async def search(task: Json, context: RunContext) -> Next:
+    debate: Debate = task["debate"]
     query = debate.queries[task["query"]]
     try:
-        if resources.searcher is None:
+        if context.searcher is None:
             raise Fault("the run was resumed with no way to search", "turn")
-        found = await resources.searcher(query, call_info(debate, f"search{task['query'] + 1}", "search"))
+        found = await context.searcher(query, call_info(debate, f"search{task['query'] + 1}", "search"))
     except Fault as fault:
-        return update(searches=[Search(query=query, pages=[], error=str(fault))])
+        return go("brief", searches=[Search(query=query, pages=[], error=str(fault))])
     pages = [
         Source(
             id="",
@@ -77,38 +62,36 @@ async def search(task: Json, resources: Resources) -> Json:
         for page in found
         if page.content
     ]
-    return update(searches=[Search(query=query, pages=pages)])
+    return go("brief", searches=[Search(query=query, pages=pages)])
 
 
-async def brief(state: State, resources: Resources) -> Json:
+async def brief(state: State, context: RunContext) -> Next:
     debate = read(state)
     debate.searches.sort(key=lambda done: debate.queries.index(done.query))
-    notices = _failures(debate) + _file_pages(debate, resources.settings)
-    filed = update(web_sources=debate.web_sources) | {"searches": Overwrite([])}
+    notices = _failures(debate) + _file_pages(debate, context.settings)
+    filed: Json = {"web_sources": debate.web_sources, "searches": Overwrite([])}
     if not debate.web_sources:
-        notices = notices or [_gap(debate, "Research found nothing, so the council debated without it.")]
-        return filed | update(
-            notices=notices, brief=Brief(findings=[], contested=[], unknown=[], queries=debate.queries)
-        )
+        notices = notices or [gap(debate, "Research found nothing, so the council debated without it.")]
+        empty = Brief(findings=[], contested=[], unknown=[], queries=debate.queries)
+        return go("map_domain", brief=empty, notices=notices, **filed)
     announce(debate, "brief", "Writing the research brief", [MODERATOR])
     dates = {page.id: page.date for page in debate.web_sources}
     form = Form(BriefReply, choices={"pages": [source.id for source in debate.documents]})
     reply, answers = await ask_one(
-        debate, resources, call_info(debate, "brief", "brief"), form, tasks.research(debate)
+        debate, context, call_info(debate, "brief", "brief"), form, tasks.research(debate)
     )
     answers.notices += notices
     if answers.fatal:
-        return filed | spending(answers) | halted(answers.fatal, "brief")
+        return stop(answers.fatal, "brief", **filed, **spending(answers))
     if reply is None:
-        answers.notices.append(
-            _gap(debate, why_silent(answers, "Members read the search results without a brief"))
-        )
+        reason = why_silent(answers, "Members read the search results without a brief")
+        answers.notices.append(gap(debate, reason))
         reply = BriefReply(findings=[])
     findings = [BriefFinding(text=f.text, source=f.source, date=dates.get(f.source)) for f in reply.findings]
     written = Brief(
         findings=findings, contested=reply.contested, unknown=reply.unknown, queries=debate.queries
     )
-    return filed | spending(answers) | update(brief=written)
+    return go("map_domain", brief=written, **filed, **spending(answers))
 
 
 def _failures(debate: Debate) -> list[Notice]:
@@ -118,7 +101,7 @@ def _failures(debate: Debate) -> list[Notice]:
         if done.error:
             failed.setdefault(done.error.rstrip("."), []).append(f'"{done.query}"')
     return [
-        _gap(
+        gap(
             debate,
             f"Every search failed, so the council debated without research: {error}."
             if len(queries) == len(debate.queries)
@@ -146,11 +129,6 @@ def _file_pages(debate: Debate, settings: Settings) -> list[Notice]:
             characters, tokens = characters - len(page.text), tokens - cost
             debate.web_sources.append(page.model_copy(update={"id": f"W{len(debate.web_sources) + 1}"}))
     return [
-        _gap(debate, f"Left out {count} of {len(pages)} search results, which do not fit. Raise {limit}.")
+        gap(debate, f"Left out {count} of {len(pages)} search results, which do not fit. Raise {limit}.")
         for limit, count in dropped.items()
     ]
-
-
-def _gap(debate: Debate, text: str) -> Notice:
-    note(debate, text)
-    return Notice(text=text, gap=True)

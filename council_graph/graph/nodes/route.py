@@ -4,23 +4,24 @@ from council_graph.debate.agenda import seat_panel
 from council_graph.debate.budget import tokens_needed
 from council_graph.debate.events import Seated
 from council_graph.debate.outcome import seats_of
-from council_graph.debate.schedule import next_sitting
-from council_graph.graph.context import Resources
-from council_graph.graph.nodes.plumbing import emit
-from council_graph.graph.nodes.turn import open_sitting
-from council_graph.graph.state import Json, State, halted, read, update
+from council_graph.debate.schedule import next_step
+from council_graph.graph.context import RunContext
+from council_graph.graph.nodes.turn import open_step
+from council_graph.graph.progress import emit
+from council_graph.graph.state import Next, State, read, stop
 
 
-async def route(state: State, resources: Resources) -> Json:
+async def route(state: State, context: RunContext) -> Next:
     debate = read(state)
     assert debate.agenda is not None
     debate.seats = debate.seats or seat_panel(debate.plan, debate.agenda)
-    opening = next_sitting(debate)
+    opening = next_step(debate)
     assert opening is not None
-    budget, needed = resources.settings.token_budget, tokens_needed(debate, opening)
-    if budget and needed > budget:
+    budget, needed = context.settings.token_budget, tokens_needed(debate, opening)
+    # A revisit has made no call yet, by which to judge its model.
+    if budget and debate.calls and needed > budget:
         reason = f"The token budget of {budget:,} cannot pay for one round and a verdict."
-        return halted(f"{reason} The least that will do is --token-budget {needed}.", "route")
+        return stop(f"{reason} The least that will do is --token-budget {needed}.", "route", needed)
     emit(
         Seated(
             type="council.seated",
@@ -30,4 +31,4 @@ async def route(state: State, resources: Resources) -> Json:
             proposal=debate.proposal,
         )
     )
-    return update(seats=debate.seats) | open_sitting(debate, opening)
+    return open_step(debate, opening, seats=debate.seats)

@@ -16,8 +16,8 @@ class _Stored(BaseModel):
     replies: dict[str, Response] = {}
 
 
-class StoredDrafts:
-    """A draft that cannot be written or read costs one call again, so neither is an error."""
+class StoredReplies:
+    """One that cannot be written or read costs one call again, so neither is an error."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
