@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -24,6 +25,7 @@ TWENTY = (
     "strategist,skeptic,realist,customer,outsider,questioner,benchmarker,simplifier,sentinel,ergonomist,"
     "architect,operator,deployer,measurer,tracer,coach,devil,investor,creator,pm"
 )
+PANELS = {mode: ["-m", mode] for mode in MODES} | {"deliberate, 20 members": ["--members", TWENTY]}
 # What any program pays before its first request. os._exit leaves the interpreter's shutdown out of it.
 FLOOR = (
     "import langgraph.graph, os; from langchain_openai import ChatOpenAI; "
@@ -71,7 +73,12 @@ def prose(words: int, seed: object) -> str:
 
 
 def debate(
-    flags: list[str], folder: Path, delay: float, quote: str = QUESTION, weigh: bool = False
+    flags: list[str],
+    folder: Path,
+    delay: float,
+    quote: str = QUESTION,
+    weigh: bool = False,
+    command: str = COUNCIL,
 ) -> Debate:
     spans: list[tuple[float, float]] = []
 
@@ -91,7 +98,7 @@ def debate(
         return said
 
     with Endpoint(full_length_turn, note_arrival) as server:
-        process = run([COUNCIL, QUESTION, *server.flags, *flags], folder, weigh=weigh)
+        process = run([command, QUESTION, *server.flags, *flags], folder, weigh=weigh)
     in_a_row, free_at = 0, 0.0
     for arrived, answered in sorted(spans, key=lambda span: span[1]):
         if arrived >= free_at:
@@ -114,8 +121,7 @@ def header(*titles: str) -> None:
 def time_modes(folder: Path, delay: float, repeats: int) -> None:
     times = ("Start-up s", "First request to last reply s", "Limit s", "Ratio", "Wall s")
     header("Debate", "Calls", "In a row", "Prompt kB", *times)
-    panels = [(mode, ["-m", mode]) for mode in MODES] + [("deliberate, 20 members", ["--members", TWENTY])]
-    for name, flags in panels:
+    for name, flags in PANELS.items():
         runs = sorted((debate(flags, folder, delay) for _ in range(repeats)), key=lambda d: d.first_to_last)
         held = runs[len(runs) // 2]
         limit = held.in_a_row * delay
@@ -173,15 +179,39 @@ def time_growth(folder: Path) -> None:
             show(f"{name} with {stored:,} stored runs", process.seconds, process.megabytes)
 
 
+def compare(folder: Path, other: str, delay: float, repeats: int) -> None:
+    def held(flags: list[str]) -> Callable[[str], float]:
+        return lambda command: debate(flags, folder, delay, command=command).process.seconds
+
+    def timed(argv: list[str], status: int = 0) -> Callable[[str], float]:
+        return lambda command: run([command, *argv], folder, status).seconds
+
+    debate([], folder, 0, command=other)
+    probes = {name: (held(flags), repeats) for name, flags in PANELS.items()} | {
+        "`--help`": (timed(["--help"]), 5 * repeats),
+        "An unknown mode": (timed([QUESTION, "-m", "nope"], 2), 5 * repeats),
+        "`show last`": (timed(["show", "last"]), 5 * repeats),
+    }
+    header("Wall time", "The other s", "This s", "Ratio")
+    for name, (probe, times) in probes.items():
+        pairs = [(probe(other), probe(COUNCIL)) for _ in range(times)]
+        before, now = map(median, zip(*pairs, strict=True))
+        show(name, before, now, now / before)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--delay", type=float, default=1.0, help="seconds a call takes")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each debate; the median is shown")
     parser.add_argument("--only", choices=("modes", "start-up", "growth"))
+    parser.add_argument("--against", metavar="COMMAND", help="another install's council, to alternate with")
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         debate([], folder, 0)  # compiles bytecode and warms the disk cache
+        if flags.against:
+            compare(folder, flags.against, flags.delay, flags.repeats)
+            return
         if flags.only in (None, "modes"):
             time_modes(folder, flags.delay, flags.repeats)
         if flags.only in (None, "start-up"):
