@@ -60,8 +60,8 @@ FAULTS = {
 class Saboteur:
     """Each seat has its own model name and its own dice, so the order of arrival changes nothing."""
 
-    def __init__(self, seed, share, faults):
-        self.seed, self.share, self.faults = seed, share, faults
+    def __init__(self, seed, share, faults, log):
+        self.seed, self.share, self.faults, self.log = seed, share, faults, log
         self.dice, self.injected = {}, []
         # By member, then by turn, in order: the stance delivered, or None.
         self.stances = {}
@@ -69,7 +69,8 @@ class Saboteur:
     def __call__(self, received):
         seat, call = received.body["model"], Call(received.prompt, received.schema)
         dice = self.dice.setdefault(seat, random.Random(f"{self.seed}:{seat}"))
-        fields, turn = call.schema["properties"], received.messages[0][1].partition("# Your reply")[0].strip()
+        # A member who missed its opening gets the same prompt in the next round, so prompts cannot tell turns apart.
+        fields, turn = call.schema["properties"], self.log.getvalue().count("\nRound ")
         turns = self.stances.setdefault(seat, {}) if "stance" in fields else {}
         turns.setdefault(turn, None)
         if dice.random() < self.share:
@@ -106,7 +107,8 @@ class Trial:
 def trial(seed, share=0.2, timeout=20, faults=tuple(FAULTS), most_resumes=5):
     mode = MODES[seed % len(MODES)]
     members = FELLOWS[:2] if mode == "duel" else FELLOWS
-    saboteur, log, statuses, result = Saboteur(seed, share, faults), io.StringIO(), [], {}
+    log, statuses, result = io.StringIO(), [], {}
+    saboteur = Saboteur(seed, share, faults, log)
     with tempfile.TemporaryDirectory() as folder, chdir(folder), Endpoint(intercept=saboteur) as server:
         flags = ["--model", "moderator", "--base-url", server.url, "--timeout", str(timeout), "--json", "-v"]
         flags += [f"--member-model={member}={member}" for member in members]
