@@ -10,8 +10,11 @@ from langchain.agents import create_agent
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models.fake_chat_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command, interrupt
 from scripted import ScriptedModel
 
 from council_graph import CouncilInputError, CouncilRunError, as_tool, build_graph
@@ -128,6 +131,18 @@ def test_a_parents_checkpointer_keeps_finished_turns():
     model.calls.clear()
     assert parent.invoke(None, THREAD)["council_result"]["status"] == "complete"
     assert [call.step for call in model.calls] == ["moderate"]
+
+
+@pytest.mark.parametrize("own_memory", [None, True])
+def test_a_subgraph_paused_in_a_turn_goes_on_with_a_blocking_checkpointer(own_memory):
+    model = ScriptedModel()
+    careful = RunnableLambda(lambda prompt: interrupt("May I?") and model.invoke(prompt))
+    council = build_graph(model=model, member_models={"pm": careful}, checkpointer=own_memory)
+    with SqliteSaver.from_conn_string(":memory:") as saver:
+        parent = parent_of(council, WithResult, checkpointer=saver)
+        assert parent.invoke(vote(members=["pm", "coach"]), THREAD)["__interrupt__"]
+        result = parent.invoke(Command(resume="Yes"), THREAD)["council_result"]
+    assert (result["status"], len(model.calls)) == ("complete", 4)
 
 
 def test_a_subgraph_with_its_own_memory_takes_followups():
