@@ -3,10 +3,10 @@
 This sits above every kind of speaker, so that all of them obey the same rules.
 """
 
+import asyncio
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Generic, Protocol
 
 from pydantic import ValidationError
@@ -23,6 +23,7 @@ from council_graph.prompting.conversation import Conversation
 from council_graph.prompting.schemas import object_of, schema_for
 from council_graph.prompting.templates import wording
 from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
+from council_graph.speakers.faults import quotable
 from council_graph.speakers.host import HostSpeaker
 
 _REJECTED_CHARACTERS = 40_000
@@ -72,6 +73,9 @@ async def ask(
     answers: Answers[R] = Answers()
     if isinstance(speaker, HostSpeaker):
         saved = None  # its answers are in the checkpoints, and must be taken from there in order
+    if speaker.caution:
+        note(speaker.caution)
+        speaker.caution = None
     wanted, conversation = list(task.forms), _opening(task, list(task.forms), debate)
     group = (debate.plan.run_id, task.call.step, speaker.identity)
     async with queue.place(group, capped=speaker.timed) as stopped:
@@ -83,16 +87,21 @@ async def ask(
                 call = replace(task.call, id=f"{task.call.id}-{attempt}")
                 key = _fingerprint(speaker, conversation, call)
                 response = (saved and saved.get(key)) or await _hear(speaker, conversation, call, retries)
-                _count(answers, speaker, conversation, response)
+                notice = _count(answers, speaker, conversation, response)
+                if notice and notice not in (*debate.notices, *answers.notices):
+                    answers.notices.append(notice)
+                    note(notice.text)
                 if not (problems := _take(answers, task, conversation, response, wanted)):
                     break
                 if saved:
                     saved.put(key, response)
                 # Only the last reply goes back, since two may not fit a small model's context.
                 wanted = list(problems)
+                stuck = response.ending == "cut" or (attempt > 1 and not response.text.strip())
                 conversation = _opening(task, wanted, debate).sent_back(
                     response.text[:_REJECTED_CHARACTERS],
                     [f"{key}: {problem}" if task.nested else problem for key, problem in problems.items()],
+                    strict=conversation.strict and not stuck,
                 )
         except Fault as fault:
             answers.errors |= dict.fromkeys(wanted, str(fault))
@@ -109,8 +118,9 @@ def _opening(task: Task[Any], keys: Sequence[str], debate: Debate) -> Conversati
     described: set[str] = set()
     schemas = {key: schema_for(task.forms[key], debate.plan.short, described) for key in keys}
     schema = object_of(schemas) if task.nested else schemas[keys[0]]
+    plan = debate.plan
     return Conversation(
-        debate.plan.question, debate.documents, task.text(keys), None if task.free else schema
+        plan.question, plan.created[:10], debate.documents, task.text(keys), None if task.free else schema
     )
 
 
@@ -120,17 +130,26 @@ def _fingerprint(speaker: Speaker, conversation: Conversation, call: CallInfo) -
 
 
 async def _hear(speaker: Speaker, conversation: Conversation, call: CallInfo, retries: Retries) -> Response:
-    speak = partial(speaker.speak, conversation, call)
+    async def speak() -> Response:
+        nonlocal conversation
+        try:
+            return await speaker.speak(conversation, call)
+        except asyncio.CancelledError:
+            # A slow server that pads its JSON without end meets the deadline before the cap.
+            conversation = replace(conversation, strict=False)
+            raise
+
     response = await (retries.run(speak) if speaker.timed else speak())
     # Half of a surrogate pair could be neither stored nor sent back for repair.
     return replace(response, text=response.text.encode(errors="replace").decode())
 
 
-def _count(answers: Answers[R], speaker: Speaker, conversation: Conversation, response: Response) -> None:
+def _count(
+    answers: Answers[R], speaker: Speaker, conversation: Conversation, response: Response
+) -> Notice | None:
     sent = conversation.text(whole_schema=not speaker.takes_schema)
     answers.calls.append(usage_of(speaker.label, sent, response))
-    if notice := truncation(speaker.label, sent, response.input_tokens):
-        answers.notices.append(notice)
+    return truncation(speaker.label, sent, response.input_tokens)
 
 
 def _take(
@@ -138,14 +157,14 @@ def _take(
 ) -> dict[str, str]:
     """Keep the valid replies, and return what to tell the speaker about those to ask for again."""
     if response.ending == "refused":
-        raise Fault(f"the model refused: {response.text[:200] or 'no reason was given'}", "turn")
+        raise Fault(f"the model refused: {quotable(response.text)}", "turn")
     problems = {}
     for key in keys:
         try:
             if response.ending == "cut":
                 raise Unreadable("the reply was cut at the token limit, so it must be shorter")
             schema = conversation.schema
-            found = find_object(response.text, schema["properties"]) if schema else {"text": response.text}
+            found = find_object(response.text, schema) if schema else {"text": response.text}
             reply = task.forms[key].read(found.get(key) if task.nested else found)
         except (Unreadable, ValidationError) as error:
             reason = describe(error) if isinstance(error, ValidationError) else str(error)

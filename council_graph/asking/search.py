@@ -21,8 +21,10 @@ from council_graph.debate.budget import MOST_CALLS
 from council_graph.errors import CouncilInputError, describe
 from council_graph.prompting.schemas import object_of
 from council_graph.speakers.base import CallInfo, Fault
+from council_graph.speakers.complaints import complaint_in
 from council_graph.speakers.faults import Service, as_fault, diagnose, quotable
 from council_graph.speakers.host import HostSpeaker
+from council_graph.speakers.network import proxy_hint, untrusted
 
 RESULTS_PER_QUERY = 5
 LONGEST_QUERY = 400
@@ -130,11 +132,13 @@ def _tavily(key: str, query: str) -> Any:
     except errors.UsageLimitExceededError as error:
         raise Fault(quotable(f"Tavily's rate limit was reached ({error})"), "passing") from None
     except Exception as error:  # its errors share no base class
-        kind = diagnose(error, Service("Tavily")).kind
-        unreachable = f"Tavily cannot be reached; check {'COUNCIL_TAVILY_URL' if url else 'your network'}"
-        raise Fault(
-            unreachable if kind == "unreachable" else quotable(f"Tavily failed ({error})"), kind
-        ) from None
+        complaint = complaint_in(error)
+        kind, reason = diagnose(complaint, Service("Tavily")).kind, quotable(f"Tavily failed ({error}).")
+        if untrusted(complaint.errors):
+            reason = "Tavily's certificate is not trusted; set REQUESTS_CA_BUNDLE to your company's PEM file."
+        elif kind == "unreachable":
+            reason = f"Tavily cannot be reached; check {'COUNCIL_TAVILY_URL' if url else 'your network'}."
+        raise Fault((reason if complaint.status else reason + proxy_hint()).rstrip("."), kind) from None
 
 
 async def _ask_host(host: HostSpeaker, query: str, call: CallInfo) -> list[Page]:
@@ -144,7 +148,7 @@ async def _ask_host(host: HostSpeaker, query: str, call: CallInfo) -> list[Page]
         values = {"query": query, "most": RESULTS_PER_QUERY}
         text = await host.mailbox.ask(again, "search", error, "steps/host-search.md", _RESULTS, **values)
         try:
-            return _Found.model_validate(find_object(text, ["results"])).results
+            return _Found.model_validate(find_object(text, _RESULTS)).results
         except (Unreadable, ValidationError) as problem:
             error = describe(problem) if isinstance(problem, ValidationError) else str(problem)
     raise Fault(f"its results could not be read ({error})", "turn")

@@ -27,7 +27,9 @@ def truncation(model: str, sent: str, counted: int | None) -> Notice | None:
     # By characters: a count of bytes would overstate Chinese, which takes three for each.
     least = len(" ".join(sent.split())) // 4
     at_a_limit = any(abs(counted - 2**power) <= 4 for power in range(10, 18))
-    if least <= (1.2 * counted if at_a_limit else max(2 * counted, counted + 4000)):
+    # Ollama is known to cut there, so with it a count that ends there is unlikely to be chance.
+    margin = 1 if model.startswith("ollama:") else 1.2
+    if least <= (margin * counted if at_a_limit else max(2 * counted, counted + 4000)):
         return None
     text = (
         f"The server for {model} counted far fewer prompt tokens than were sent, so it probably "

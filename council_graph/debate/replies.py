@@ -1,9 +1,10 @@
-"""What models are asked for. Reasoning comes before the stance, so that the stance can follow from it.
+"""What models are asked for. The argument comes before the stance, so that the stance can follow from it.
 
 `bound` and `listed` mark fields for the schema builder. Bounds guide decoding and are never a reason
 to throw a reply away; a choice is validated against the run's own options, turns and sources.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -49,10 +50,12 @@ def one_of(choices: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _not_a_boolean(value: object) -> object:
-    if isinstance(value, bool):
+def _out_of_ten(value: object) -> int:
+    """Reads "8/10" and 7.5 as 8. On any other scale, such as 0.8 or "4/5", a guess could invert the meaning."""
+    score = re.fullmatch(r"(\d\d?(?:\.\d+)?)(?:\s*(?:/|out of|of)\s*10)?", str(value).strip())
+    if not score or not 1 <= float(score[1]) <= 10:
         raise ValueError("must be a whole number from 1 to 10")
-    return value
+    return int(float(score[1]) + 0.5)
 
 
 _lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
@@ -68,7 +71,7 @@ Paragraphs = Annotated[str, _filled, bound(0, 480)]
 # Always asked for as text, but a reply without it is still of use.
 Prose = Annotated[str, BeforeValidator(lambda value: value or "")]
 Grade = Annotated[Severity, _lower]
-Confidence = Annotated[int, Field(ge=1, le=10), BeforeValidator(_not_a_boolean)]
+Confidence = Annotated[int, Field(ge=1, le=10), BeforeValidator(_out_of_ten)]
 Stance = Annotated[str, listed("stances"), one_of("stances")]
 TurnId = Annotated[str, listed("turns"), one_of("turns")]
 FindingId = Annotated[str, listed("findings"), one_of("findings")]

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from council_graph.concurrency import in_thread
 from council_graph.config.admission import admit
+from council_graph.debate.planning import now
 from council_graph.errors import CouncilInputError
 from council_graph.evaluation.arms import ARMS, Matter
 from council_graph.evaluation.bench import Bench, CaseRequest
@@ -24,6 +25,7 @@ from council_graph.speakers.lineup import EVERYONE
 
 _CASES_AT_ONCE = 3
 _WAITING = "waiting.json"
+_BEGUN = "begun.json"
 
 
 class Evaluation(BaseModel):
@@ -41,6 +43,10 @@ class Evaluation(BaseModel):
 class Waiting(BaseModel):
     run_id: str
     requests: list[CaseRequest]
+
+
+class _Begun(BaseModel):
+    created: str
 
 
 async def evaluate(
@@ -61,6 +67,7 @@ async def evaluate(
     workspace = Workspace(home, key)
     with workspace.locked():
         _check_skips(skip, workspace)
+        _keep_first_day(matters, workspace)
         bench = Bench(context, workspace, skip, say)
         for warning in await in_thread(context.lineup.prepare):
             say(warning)
@@ -129,6 +136,13 @@ def _admitted(dealt: Dealt, path: Path, context: RunContext) -> Matter:
     return Matter(
         dealt.number, dealt.case.question, dealt.request, admitted.debate.on_models(context.lineup.labels)
     )
+
+
+def _keep_first_day(matters: Sequence[Matter], workspace: Workspace) -> None:
+    """Prompts give the date, and must stay the same when the evaluation goes on tomorrow."""
+    begun = workspace.load(_BEGUN, _Begun) or workspace.save(_BEGUN, _Begun(created=now()))
+    for matter in matters:
+        matter.debate.plan.created = begun.created
 
 
 def _check_skips(skip: Sequence[str], workspace: Workspace) -> None:

@@ -16,6 +16,8 @@ Files = Mapping[str, Sequence[str]]
 @dataclass(frozen=True)
 class Conversation:
     question: str
+    # The day on which the run began, so that its prompts never change.
+    today: str
     sources: Sequence[Source]
     task: str
     # None asks for free text.
@@ -24,16 +26,19 @@ class Conversation:
     later: Sequence[BaseMessage] = ()
     # Why the last reply was sent back.
     problems: Sequence[str] = ()
+    # False once replies run on or stay blank, which decoding under a schema can cause.
+    strict: bool = True
 
-    def sent_back(self, reply: str, problems: Sequence[str]) -> "Conversation":
+    def sent_back(self, reply: str, problems: Sequence[str], *, strict: bool) -> "Conversation":
         # Providers refuse a message with nothing in it.
         said = AIMessage(reply.strip() or "…")
         correction = HumanMessage(render("steps/repair.md", problems=problems))
-        return replace(self, later=[*self.later, said, correction], problems=problems)
+        return replace(self, later=[*self.later, said, correction], problems=problems, strict=strict)
 
     def material(self, files: Files | None = None) -> str:
         """What every call of a run starts with. Sources that are in `files` are named, not quoted."""
-        return render("steps/material.md", question=self.question, sources=self.sources, source_files=files)
+        values = {"question": self.question, "today": self.today, "sources": self.sources}
+        return render("steps/material.md", **values, source_files=files)
 
     def messages(self, *, whole_schema: bool, files: Files | None = None) -> list[BaseMessage]:
         """The last ends with the form of the reply: the whole schema, or a far shorter list of its fields."""

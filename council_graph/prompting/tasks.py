@@ -11,9 +11,7 @@ from council_graph.prompting.templates import render
 
 
 def research(debate: Debate) -> str:
-    return render(
-        "research-brief.md", debate=debate, searched=bool(debate.web_sources), today=debate.plan.created[:10]
-    )
+    return render("research-brief.md", debate=debate, searched=bool(debate.web_sources))
 
 
 def mapping(plan: Plan) -> str:

@@ -65,6 +65,8 @@ class Speaker(ABC):
     small = False
     # Whether the schema reaches it apart from the messages, which then need only list the fields.
     takes_schema = False
+    # What the user is told at its first call.
+    caution: str | None = None
 
     def prepare(self) -> list[str]:
         """Do any slow, blocking set-up, once. Returns warnings for the report."""

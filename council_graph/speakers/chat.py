@@ -1,8 +1,9 @@
 """Any LangChain chat model as a speaker."""
 
 import hashlib
+import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -15,7 +16,9 @@ from council_graph.concurrency import in_thread
 from council_graph.prompting.conversation import Conversation
 from council_graph.prompting.schemas import undescribed
 from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
+from council_graph.speakers.complaints import complaint_in
 from council_graph.speakers.faults import Service, diagnose
+from council_graph.speakers.options import Option, refused, suspected
 from council_graph.speakers.responses import response_of
 
 _KEY_ATTRIBUTES = ("openai_api_key", "anthropic_api_key", "google_api_key")
@@ -30,6 +33,7 @@ _CACHE_MARKS = {
 }
 # About 5,000 tokens: over the least that either provider will cache.
 _WORTH_CACHING = 20_000
+_MOST_CLAUDE_UNIONS = 16
 
 
 @dataclass(eq=False, repr=False)
@@ -40,68 +44,98 @@ class ChatSpeaker(Speaker):
     # The provider, if it charges for writing to its cache.
     paid_cache: str | None
     takes_schema: bool = True
-    _refuses_arguments = False
+    # Whether it takes the arguments of OpenAI's client.
+    openai_style: bool = False
+    # The most output tokens to ask for, if the model sets no limit of its own.
+    cap: int | None = None
+    _refused: set[Option] = field(default_factory=set)
     _has_answered = False
 
     def __post_init__(self) -> None:
         self.label = self.service.label
 
     async def speak(self, conversation: Conversation, call: CallInfo) -> Response:
-        try:
-            return await self._send(conversation, call, bare=self._refuses_arguments)
-        except Fault as fault:
-            if fault.kind != "rejected" or self._refuses_arguments:
+        """An option that the endpoint objects to is left out: for good if it was named, and that helped."""
+        options = self._options(conversation) - self._refused
+        named: set[Option] = set()
+        while True:
+            try:
+                response = await self._send(*self._request(conversation, options), call)
+                break
+            except Fault:
                 raise
-        # Refusals are worded too variously to match, so try with the schema in the prompt instead.
-        response = await self._send(conversation, call, bare=True)
-        self._refuses_arguments = True
+            except Exception as error:
+                complaint = complaint_in(error)
+            named |= (blamed := refused(complaint, options))
+            if not (blamed := blamed or suspected(complaint, options)):
+                fault = diagnose(complaint, self.service)
+                if fault.kind == "unreachable" and self._has_answered:
+                    fault.kind = "passing"  # the address is right, so the server may be restarting
+                raise fault
+            options -= blamed
+        self._refused |= named
+        self._has_answered = True
         return response
 
-    async def _send(self, conversation: Conversation, call: CallInfo, *, bare: bool) -> Response:
-        bound = await self.model()
-        model, _ = _unbound(bound)
-        messages, arguments = self._request(conversation, bare=bare)
-        if hasattr(model, "openai_api_base"):
+    def _options(self, conversation: Conversation) -> set[Option]:
+        schema = conversation.schema if conversation.strict else None
+        claude = self.paid_cache == "anthropic" or "claude" in self.label.lower()
+        too_complex = claude and json.dumps(schema).count('"anyOf":') > _MOST_CLAUDE_UNIONS
+        wanted: dict[Option, object] = {
+            "schema": schema and not too_complex,
+            "cache": self.paid_cache == "openai",
+            "cap": self.cap,
             # A parent's token stream would switch streaming on, and many servers then report no usage.
-            arguments["stream"] = False
-        try:
-            if _only_blocks(model):
-                reply = await in_thread(lambda: bound.invoke(messages, traced(call), **arguments))
-            else:
-                reply = await bound.ainvoke(messages, traced(call), **arguments)
-        except Exception as error:
-            if ending := _ENDINGS.get(type(error).__name__):
-                usage = getattr(getattr(error, "completion", None), "usage", None)
-                tokens = (getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens"))
-                return Response("", next(tokens), next(tokens), ending=ending)
-            fault = diagnose(error, self.service)
-            if fault.kind == "unreachable" and self._has_answered:
-                fault.kind = "passing"  # the address is right, so the server may be restarting
-            raise fault from None
-        self._has_answered = True
-        return response_of(reply)
+            "unstreamed": self.openai_style,
+        }
+        return {option for option, applies in wanted.items() if applies}
 
-    def _request(self, conversation: Conversation, *, bare: bool) -> tuple[list[BaseMessage], dict[str, Any]]:
-        """The messages and the call's arguments. `bare` is for an endpoint that has refused our arguments.
+    def _request(
+        self, conversation: Conversation, options: set[Option]
+    ) -> tuple[list[BaseMessage], dict[str, Any]]:
+        """The messages and the call's arguments.
 
         A new schema misses a paid cache, and the schema changes with every step. So long sources get the
         cache, and anything else, like a model that has gone wrong once, gets the strict schema.
         """
-        cache = None if bare and self.paid_cache == "openai" else self.paid_cache
-        # Left to itself, OpenAI writes the whole prompt, which no other call repeats.
-        options: dict[str, Any] = {"prompt_cache_options": {"mode": "explicit"}}
-        arguments: dict[str, Any] = {"extra_body": options} if cache == "openai" else {}
+        body: dict[str, Any] = {}
+        if "cache" in options:
+            # Left to itself, OpenAI writes the whole prompt, which no other call repeats.
+            body["prompt_cache_options"] = {"mode": "explicit"}
+        if self.cap and "cap" in options:
+            # LangChain would rename it to `max_completion_tokens`, which Ollama and others ignore.
+            body["max_tokens"] = self.cap if conversation.strict else 2 * self.cap
+        arguments: dict[str, Any] = {"extra_body": body} if body else {}
+        if self.openai_style:
+            arguments |= (
+                {"stream": False} if "unstreamed" in options else {"stream": True, "stream_usage": True}
+            )
+        cache = self.paid_cache if "cache" in options or self.paid_cache == "anthropic" else None
         long = sum(len(source.text) for source in conversation.sources) >= _WORTH_CACHING
-        if cache and long and (bare or not conversation.problems):
+        if cache and long and not (conversation.problems and "schema" in options):
             material, (first, *later) = conversation.material(), conversation.messages(whole_schema=True)
-            options["prompt_cache_key"] = hashlib.sha256(material.encode(errors="replace")).hexdigest()[:32]
+            body["prompt_cache_key"] = hashlib.sha256(material.encode(errors="replace")).hexdigest()[:32]
             shared = {"type": "text", "text": material, **_CACHE_MARKS[cache]}
             own = {"type": "text", "text": first.text.removeprefix(material).lstrip()}
             return [HumanMessage([shared, own]), *later], arguments
-        if conversation.schema and not bare:
+        if conversation.schema and "schema" in options:
             schema = {"name": "reply", "strict": True, "schema": undescribed(conversation.schema)}
             arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
-        return conversation.messages(whole_schema=bare or not self.takes_schema), arguments
+        return conversation.messages(whole_schema="schema" not in options or not self.takes_schema), arguments
+
+    async def _send(self, messages: list[BaseMessage], arguments: dict[str, Any], call: CallInfo) -> Response:
+        bound = await self.model()
+        try:
+            if _only_blocks(_unbound(bound)[0]):
+                return response_of(await in_thread(lambda: bound.invoke(messages, traced(call), **arguments)))
+            return response_of(await bound.ainvoke(messages, traced(call), **arguments))
+        except Exception as error:
+            if not (ending := _ENDINGS.get(type(error).__name__)):
+                raise
+            usage = getattr(getattr(error, "completion", None), "usage", None)
+            tokens = (getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens"))
+            reason = "content_filter" if ending == "refused" else ""
+            return Response(reason, next(tokens), next(tokens), ending=ending)
 
 
 def chat_speaker(bound: Runnable[Any, Any]) -> ChatSpeaker | None:
@@ -118,10 +152,12 @@ def chat_speaker(bound: Runnable[Any, Any]) -> ChatSpeaker | None:
     label = f"{provider}:{name}" if name else type(model).__name__
     keys = [getattr(model, attribute) for attribute in _KEY_ATTRIBUTES if hasattr(model, attribute)]
     secret = next((key.get_secret_value() for key in keys if hasattr(key, "get_secret_value")), None)
-    service = Service(label, secret=secret, over_http=hasattr(model, "openai_api_base"))
+    openai_style = hasattr(model, "openai_api_base")
+    service = Service(label, secret=secret, over_http=openai_style)
     identity = f"{label} {getattr(model, 'openai_api_base', None)}"
     # A model of the caller's own making, with no key that we know, may ignore `response_format`.
-    return ChatSpeaker(given, service, identity, provider if provider == "anthropic" else None, bool(keys))
+    paid_cache = provider if provider == "anthropic" else None
+    return ChatSpeaker(given, service, identity, paid_cache, bool(keys), openai_style)
 
 
 def traced(call: CallInfo) -> RunnableConfig:

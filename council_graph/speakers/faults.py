@@ -1,45 +1,118 @@
-"""Read a provider's exception: is it worth retrying, and what should the user be told?"""
+"""Judge a provider's complaint: is the call worth trying again, and what should the user be told?"""
 
-import contextlib
 import os
 import re
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC
-from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import NamedTuple
 
-from langchain_core.exceptions import ContextOverflowError
+from langchain_core import exceptions
 
-from council_graph.speakers.base import Fault
+from council_graph.speakers.base import Fault, FaultKind
+from council_graph.speakers.complaints import Complaint
+from council_graph.speakers.network import proxy_hint, untrusted
 
-_OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|prompt is too long|maximum number of tokens|too many tokens|too long for",
-    re.I,
-)
-_NO_CREDIT = re.compile(
-    r"insufficient[ _](quota|balance|credits?|funds)|credit balance|billing_(hard_limit|not_active)"
-    r"|credits are depleted|key limit exceeded|specified (workspace )?API usage limits",
-    re.I,
-)
-# These come as a 429, but no wait would end them.
-_OVER_ANY_QUOTA = re.compile(r"tokens must be reduced|quota exceeded for metric: \S+ limit: 0\b", re.I)
-_BAD_KEY = re.compile(r"invalid[ _]api[ _]key|api key (not valid|expired)|incorrect api key", re.I)
-_NO_MODEL = re.compile(
-    r"model_not_found|(invalid|unknown) model|model.{0,80}(not found|not exist)|valid model", re.I
-)
-_FILTERED = re.compile(r"content[ _](filter|policy|management)|was flagged|usage polic", re.I)
-_ABOUT_FORMAT = re.compile(
-    r"response_format|json_schema|output_config|structured.output|grammar|requested parameters", re.I
-)
-# A busy server's "too many tokens" is about its load, not about our prompt.
-_BUSY = (429, 503, 529)
 _KEY_VARIABLE = re.compile(r"_(KEY|TOKEN)$")
-_NUMBER = r"\d+(?:\.\d+)?"
 _SHORTEST_KEY = 6
 _LONGEST_REASON = 400
+# By their names, since each provider's client brings its own HTTP library.
+_NO_CONNECTION = re.compile(
+    r"ConnectError|ConnectTimeout|ConnectionRefused|ClientConnector|ProxyError|socksio"
+)
 _DROPPED = re.compile(r"Connect|Timeout|Protocol|ReadError|WriteError|JSONDecode|Decoding|IncompleteStream")
+
+
+class Cause(NamedTuple):
+    kind: FaultKind
+    text: str
+
+
+OVERFLOW = Cause(
+    "fatal",
+    "The prompt overflows the context of {label} ({said}). "
+    "Give fewer sources, add --short, or use a model with a larger context.",
+)
+NO_CREDIT = Cause(
+    "fatal",
+    "The account for {label} is out of credit, or at its spend limit ({said}). "
+    "Add credit or raise its limit, or change --model.",
+)
+SMALL_QUOTA = Cause(
+    "fatal",
+    "The quota for {label} is too small for even one request ({said}). "
+    "Raise the account's limits, give fewer sources, or change --model.",
+)
+DAILY_QUOTA = Cause(
+    "fatal",
+    "The daily quota for {label} is spent ({said}). Go on tomorrow, raise the account's limits, or change --model.",
+)
+BAD_KEY = Cause("fatal", "The API key for {label} was rejected ({said}). {key_hint}")
+DENIED = Cause(
+    "fatal",
+    "Access to {label} was denied ({said}). Check that your key may use this model from here, or change --model.",
+)
+NO_MODEL = Cause("fatal", "The model {label} was not found ({said}). Check the name in --model{or_address}.")
+FILTERED = Cause("turn", "the provider's content filter refused the request ({said})")
+DECLINED = Cause("turn", "the model refused: {said}")
+MALFORMED = Cause("passing", "the model's reply failed the provider's own check ({said})")
+STREAMED = Cause(
+    "fatal", "{label} answered with an event stream, though none was asked for. Check --base-url."
+)
+PROXY_LOGIN = Cause("fatal", "A proxy on the way to {label} asks for a login ({said}).{proxy_hint}")
+REJECTED = Cause("rejected", "{label} refused the request ({said}).")
+LIMITED = Cause("limited", "{said}")
+PASSING = Cause("passing", "{said}")
+
+_BY_CODE = {
+    r"json_validate_failed|tool_use_failed|output_parse_failed": MALFORMED,
+    r"in_flight_budget": LIMITED,
+    r"insufficient_(quota|balance)|(spend|usage)_limit|credit_balance|billing_|budget_exceeded": NO_CREDIT,
+    r"PerDay": DAILY_QUOTA,
+    r"context_length_exceeded|exceed_context_size": OVERFLOW,
+    r"content_(filter|policy)": FILTERED,
+    r"invalid_api_key|API_KEY_INVALID": BAD_KEY,
+    r"model_(not_found|decommissioned)": NO_MODEL,
+}
+_BY_STATUS = {
+    **dict.fromkeys((200, 408, 409, 498, *range(500, 600)), PASSING),
+    **{400: REJECTED, 401: BAD_KEY, 402: NO_CREDIT, 403: DENIED, 404: NO_MODEL},
+    **{407: PROXY_LOGIN, 413: OVERFLOW, 422: REJECTED, 429: LIMITED},
+}
+_BY_TYPE = {
+    exceptions.ContextOverflowError: OVERFLOW,
+    exceptions.ModelRefusalError: DECLINED,
+    exceptions.ModelAuthenticationError: BAD_KEY,
+    exceptions.ModelPermissionDeniedError: DENIED,
+    exceptions.ModelNotFoundError: NO_MODEL,
+    exceptions.ModelInvalidRequestError: REJECTED,
+    exceptions.ModelRateLimitError: LIMITED,
+    exceptions.ModelAPIError: PASSING,
+}
+# For causes that some providers give no code. Each is looked for only under statuses that leave it open.
+_VAGUE = (None, 200, 400, 422)
+_BY_WORDS = [
+    (
+        (*_VAGUE, 500),
+        r"context (length|size|window)|prompt is too long|(maximum number of|too many) tokens|too long for",
+        OVERFLOW,
+    ),
+    (
+        (*_VAGUE, 403, 429),
+        r"insufficient (quota|balance|credits?|funds)|credit balance|credits are depleted|key limit exceeded"
+        r"|API usage limits|spend(ing)? (limit|cap)",
+        NO_CREDIT,
+    ),
+    ((413, 429), r"tokens must be reduced|reduce your message size|metric: \S+ limit: 0\b", SMALL_QUOTA),
+    ((429,), r"models-per-day|daily (quota|limit)", DAILY_QUOTA),
+    ((*_VAGUE, 403), r"content (filter|policy|management)|was flagged|usage polic", FILTERED),
+    (_VAGUE, r"(invalid|incorrect) api key|api key (not valid|expired)", BAD_KEY),
+    ((403,), r"\bkey\b", BAD_KEY),
+    (
+        (*_VAGUE[1:], 404, 500),
+        r"requested parameters|response_format|json_schema|structured.output|grammar",
+        REJECTED,
+    ),
+    (_VAGUE, r"(invalid|unknown|valid) model|model.{0,80}(not found|not exist)", NO_MODEL),
+]
 
 
 @dataclass(repr=False)
@@ -73,110 +146,53 @@ def as_fault(error: Exception) -> Fault:
     return error if isinstance(error, Fault) else Fault(quotable(f"{type(error).__name__}: {error}"), "turn")
 
 
-def diagnose(error: Exception, service: Service) -> Fault:
-    label, address = service.label, service.address
-    status, detail, everything = _what_was_said(error)
-    detail = quotable(detail, service.secret)
-    said = f"HTTP {status}: {detail}" if status and status != 200 else detail
-    kinds = " ".join(type(cause).__name__ for cause in _causes(error))
-    if (
-        isinstance(error, ContextOverflowError)
-        or (status not in _BUSY and _OVERFLOW.search(everything))
-        or status == 413
-    ):
-        fix = "Give fewer sources, add --short, or use a model with a larger context."
-        return Fault(f"The prompt overflows the context of {label} ({said}). {fix}", "fatal")
-    if status == 402 or _NO_CREDIT.search(everything):
-        fix = "Add credit or raise its limit, or change --model."
-        return Fault(f"The account for {label} is out of credit ({said}). {fix}", "fatal")
-    if _OVER_ANY_QUOTA.search(everything):
-        fix = "Raise the account's limits, give fewer sources, or change --model."
-        return Fault(f"The quota for {label} is too small for even one request ({said}). {fix}", "fatal")
-    if _FILTERED.search(everything):
-        return Fault(f"the provider's content filter refused the request ({said})", "turn")
-    if status == 401 or _BAD_KEY.search(everything) or (status == 403 and "key" in detail.lower()):
-        return Fault(f"The API key for {label} was rejected ({said}). {service.key_hint}", "fatal")
-    if status == 403:
-        fix = "Check that your key may use this model from here, or change --model."
-        return Fault(f"Access to {label} was denied ({said}). {fix}", "fatal")
-    if status != 429 and _ABOUT_FORMAT.search(everything):
-        return Fault(f"{label} refused the request ({said}).", "rejected")
-    if status == 404 or (status not in (429, 502, 503, 504) and _NO_MODEL.search(everything)):
-        fix = "Check the name in --model" + (
-            ", and --base-url: an OpenAI-style one ends in /v1." if address else "."
-        )
-        return Fault(f"The model {label} was not found ({said}). {fix}", "fatal")
-    if status in (400, 422):
-        return Fault(f"{label} refused the request ({said}).", "rejected")
-    if re.search("ConnectError|ConnectTimeout|ConnectionRefused|ClientConnector", kinds):
-        fix = "Check that the server is running, and check --base-url." if address else "Check your network."
-        return Fault(f"Cannot reach {address or label} ({detail.rstrip('.')}). {fix}", "unreachable")
-    if status == 429:
-        return Fault(said, "limited", _wait_named(error, everything))
-    if status in (200, 408, 409) or (status or 0) >= 500:
-        return Fault(said, "passing", _wait_named(error, everything))
-    if status:
-        return Fault(f"{label} refused the request ({said}).", "fatal")
+def cause_of(complaint: Complaint) -> Cause | None:
+    """By its code, else by its type or status. The provider's message can only narrow a status."""
+    status, error, message = complaint.status, complaint.errors[0], complaint.message
+    if complaint.streamed:
+        return STREAMED
+    if status == 402 and complaint.wait is not None:
+        return LIMITED  # the credit is only held for calls in flight
+    causes = [cause for code, cause in _BY_CODE.items() if re.search(code, complaint.codes)]
+    # The other types only repeat a status. Google's client takes a 429 about tokens for an overflow.
+    if not status or (isinstance(error, exceptions.ContextOverflowError) and status != 429):
+        causes += [cause for kind, cause in _BY_TYPE.items() if isinstance(error, kind)]
+    if status or not isinstance(error, exceptions.ModelError):
+        causes += [
+            cause for under, words, cause in _BY_WORDS if status in under and re.search(words, message, re.I)
+        ]
+    if DAILY_QUOTA in causes and SMALL_QUOTA in causes:
+        return SMALL_QUOTA  # tomorrow's is no larger
+    return causes[0] if causes else _BY_STATUS.get(status or 0)
+
+
+def diagnose(complaint: Complaint, service: Service) -> Fault:
+    status, detail = complaint.status, quotable(complaint.message, service.secret)
+    if not (cause := cause_of(complaint)):
+        if not status:
+            return _without_answer(complaint, service, detail.rstrip("."))
+        cause = REJECTED._replace(kind="fatal")
+    text = cause.text.format(
+        label=service.label,
+        said=f"HTTP {status}: {detail}" if status and status != 200 else detail,
+        key_hint=service.key_hint,
+        proxy_hint=proxy_hint(),
+        or_address=", and --base-url: an OpenAI-style one ends in /v1" if service.address else "",
+    )
+    return Fault(text, cause.kind, complaint.wait)
+
+
+def _without_answer(complaint: Complaint, service: Service, detail: str) -> Fault:
+    error, where = complaint.errors[0], service.address or service.label
+    kinds = " ".join(f"{type(cause).__module__}.{type(cause).__name__}" for cause in complaint.errors)
+    if untrusted(complaint.errors):
+        fix = "If your company has its own certificate authority, set SSL_CERT_FILE to its PEM file."
+        return Fault(f"The certificate of {where} is not trusted. {fix}", "fatal")
+    if _NO_CONNECTION.search(kinds):
+        fix = "that the server is running, and check --base-url" if service.address else "your network"
+        return Fault(f"Cannot reach {where} ({detail}). Check {fix}.{proxy_hint()}", "unreachable")
     if _DROPPED.search(kinds):
-        return Fault(f"the connection dropped ({detail.rstrip('.')})", "passing")
+        return Fault(f"the connection dropped ({detail})", "passing")
     if service.over_http or getattr(error, "is_retryable", False):
         return Fault(f"the server's reply was not a chat completion ({detail})", "passing")
     return Fault(f"{type(error).__name__}: {detail}", "turn")
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    for _ in range(10):
-        if error is None:
-            return
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _response(error: Exception) -> Any:
-    responses = (getattr(cause, "response", None) for cause in _causes(error))
-    return next((response for response in responses if response is not None), None)
-
-
-def _what_was_said(error: Exception) -> tuple[int | None, str, str]:
-    """The status, the provider's own message, and all of its words for matching."""
-    response = _response(error)
-    codes = [getattr(cause, name, None) for cause in _causes(error) for name in ("status_code", "code")]
-    status = next(
-        (code for code in (*codes, getattr(response, "status_code", None)) if type(code) is int), None
-    )
-    body: Any = error.args[0] if error.args else None
-    with contextlib.suppress(Exception):
-        body = response.json()
-    if isinstance(body, list) and body:  # as Google's OpenAI-style endpoint sends it
-        body = body[0]
-    detail = str(error) or type(error).__name__
-    if isinstance(body, dict):
-        problem = body.get("error", body)
-        if isinstance(problem, dict):
-            # Some gateways answer 200, and put the real status in the body.
-            code = problem.get("code")
-            status = (
-                code if status in (None, 200) and type(code) is int and 400 <= code < 600 else status or 200
-            )
-            # OpenRouter's message may be only "Provider returned error".
-            upstream = metadata.get("raw") if isinstance(metadata := problem.get("metadata"), dict) else None
-            problem = ": ".join(str(part) for part in (problem.get("message"), upstream) if part)
-        detail = str(problem or detail)
-    elif status == 200:
-        detail = "the server's reply was cut short, or --base-url is not a chat API's"
-    elif "<html" in detail.lower():
-        detail = re.sub(r"<[^<>]*>", " ", detail)
-    return status, detail, f"{error} {body if isinstance(body, dict) else ''}"
-
-
-def _wait_named(error: Exception, everything: str) -> float | None:
-    headers = getattr(_response(error), "headers", {})
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        if re.fullmatch(_NUMBER, headers.get(name, "")):
-            return float(headers[name]) / per_second
-    with contextlib.suppress(ValueError, OverflowError):
-        date = parsedate_to_datetime(headers.get("retry-after", ""))
-        return max(date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time(), 0)
-    # Google names its wait in the body.
-    in_body = re.search(rf"retryDelay\W+({_NUMBER})s", everything)
-    return float(in_body[1]) if in_body else None

@@ -9,7 +9,7 @@ from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from langchain_core.language_models import BaseChatModel
 
@@ -17,6 +17,7 @@ from council_graph.concurrency import PerLoop, in_thread
 from council_graph.errors import CouncilInputError
 from council_graph.speakers.chat import ChatSpeaker
 from council_graph.speakers.faults import Service
+from council_graph.speakers.network import check_environment
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Provider:
 # An address that swallows packets is reported in seconds, not at the turn's deadline.
 _CONNECT_SECONDS = 10
 _FIRST_GPT_WITH_MARKS = (5, 6)
+_MOST_OUTPUT_TOKENS = 16_000
+_OLLAMA_CAUTION = (
+    "Ollama silently cuts prompts at its context size, 4,096 tokens by default, and a debate needs more. "
+    "Unless you have, start it with OLLAMA_CONTEXT_LENGTH=32768."
+)
 
 PROVIDERS = {
     "openai": Provider(
@@ -77,12 +83,18 @@ def provider_speaker(name: str, model: str, base_url: str | None, council_key: s
         )
     if key and not (key.isascii() and key.isprintable()):
         raise CouncilInputError(f"The API key for {label} holds characters that no key has. Copy it again.")
+    check_environment()
 
     hint = f"Set {'COUNCIL_API_KEY' if council_key else variable} to a valid key."
     service = Service(label, hint, _origin(url) + urlsplit(url).path if custom else None, key, over_http=True)
     paid_cache = name == "anthropic" or (name == "openai" and not custom and _takes_cache_marks(model))
     client = _client(name, model, url, key or "none", at_home)
     speaker = ChatSpeaker(client, service, f"{label} {url}", name if paid_cache else None)
+    speaker.openai_style = provider.module == "langchain_openai"
+    # With no cap, OpenRouter reserves credit for the model's whole output, and a server of one's own never stops.
+    if speaker.openai_style and (custom or name == "openrouter"):
+        speaker.cap = _MOST_OUTPUT_TOKENS
+    speaker.caution = _OLLAMA_CAUTION if name == "ollama" else None
     speaker.spec, speaker.at_base_url = label, base_url is not None
     return speaker
 
@@ -136,38 +148,29 @@ def _client(
     return lambda: asyncio.shield(builds.get())
 
 
-def _only_own_key(key: str) -> Callable[[Any], Awaitable[None]]:
-    """OpenAI's client adds the account's ids and custom headers from the environment, whoever it calls."""
-
-    async def strip(request: Any) -> None:
-        custom = [
-            line.partition(":")[0].strip()
-            for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        ]
-        for name in ("OpenAI-Organization", "OpenAI-Project", *custom):
-            if request.headers.pop(name, None) and name.lower() == "authorization":
-                request.headers[name] = f"Bearer {key}"
-
-    return strip
-
-
 def _build(name: str, model: str, url: str, key: str, at_home: bool) -> BaseChatModel:
     provider = PROVIDERS[name]
+    # OpenAI's and Anthropic's clients would append their paths to the query.
+    address, _, written = url.partition("?")
+    query = dict(parse_qsl(written, keep_blank_values=True))
     # No temperature: reasoning models refuse one.
-    arguments: dict[str, Any] = {"max_retries": 0, "disable_streaming": True}
+    arguments: dict[str, Any] = {"base_url": address, "max_retries": 0, "disable_streaming": True}
     if provider.module == "langchain_openai":
-        from openai import DefaultAsyncHttpxClient
+        from council_graph.speakers.compatible import CompatibleClient  # slow, as it imports OpenAI's client
 
-        hooks = [] if name == "openai" and at_home else [_only_own_key(key)]
         arguments |= {
+            "default_query": query,
+            "disable_streaming": False,
             "use_responses_api": False,
-            "http_async_client": DefaultAsyncHttpxClient(event_hooks={"request": hooks}),
+            "http_async_client": CompatibleClient(None if name == "openai" and at_home else key),
+            # Else LangChain warns that it has turned proxies off, for a client that we do not use.
+            "http_socket_options": (),
             "timeout": (_CONNECT_SECONDS, None, None, None),
         }
     elif name == "anthropic":
-        arguments["max_tokens"] = 16_000
+        arguments |= {"max_tokens": _MOST_OUTPUT_TOKENS, "model_kwargs": {"extra_query": query}}
     else:
         # Google's client counts attempts, and reads 0 as "the default".
-        arguments |= {"max_retries": 1, "vertexai": False}
+        arguments |= {"base_url": url, "max_retries": 1, "vertexai": False}
     model_class: Callable[..., BaseChatModel] = getattr(import_module(provider.module), provider.model_class)
-    return model_class(model=model, api_key=key, base_url=url, **arguments)
+    return model_class(model=model, api_key=key, **arguments)

@@ -18,6 +18,7 @@ from pydantic_core import to_json
 from council_graph.prompting.conversation import Conversation
 from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
 from council_graph.speakers.chat import traced
+from council_graph.speakers.complaints import complaint_in
 from council_graph.speakers.faults import Service, as_fault, diagnose
 from council_graph.speakers.responses import response_of
 
@@ -41,7 +42,9 @@ class RunnableSpeaker(Speaker):
             ) from None
         except Exception as error:
             raise (
-                diagnose(error, Service(self.label)) if seen.blames_model(error) else as_fault(error)
+                diagnose(complaint_in(error), Service(self.label))
+                if seen.blames_model(error)
+                else as_fault(error)
             ) from error
         returned = [reply]
         if isinstance(reply, dict) and (messages := reply.get("messages")):

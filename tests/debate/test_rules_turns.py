@@ -141,7 +141,7 @@ class TestRule4Confidence:
         result, _ = debate(mode="examine", depth="deep", agents=2)
         assert all((turn.confidence is None) == (turn.step == "premortem") for turn in result.turns)
 
-    @pytest.mark.parametrize("confidence", [0, 11, 7.5, True, None, "high"])
+    @pytest.mark.parametrize("confidence", [0, 11, 0.5, True, None, "high"])
     def test_it_is_a_whole_number_from_1_to_10(self, confidence):
         result, _ = debate(saying({"coach": {"confidence": confidence}}), mode="roundtable")
         assert result.tally.no_response == ["coach"]

@@ -7,6 +7,8 @@ from pathlib import Path
 from scripted import fill
 from test_eval_cases import DECISION, FLAWED, SHIPPED, SOUND, write_cases
 
+from council_graph.debate import planning
+
 
 def answer(request):
     reply = fill(json.loads(Path(request["schema_file"]).read_text()), request["id"])
@@ -51,6 +53,17 @@ def test_a_whole_evaluation_is_batched_and_no_label_reaches_an_arm(council):
     scores = [score for row in step["cases"] for score in row["arms"].values()]
     assert sum(score["calls"] + score["judge_calls"] for score in scores) == len(asked)
     assert [score["flaws_named"] for score in step["cases"][2]["arms"].values()] == [1, 1, 1]
+
+
+def test_prompts_keep_their_date_when_the_evaluation_goes_on_another_day(council, monkeypatch):
+    step = council(
+        "eval", write_cases(DECISION), "--model", "host", "--arms", "single,council", "--json"
+    ).json
+    prompts = [Path(request["prompt_file"]) for request in step["requests"]]
+    before = [prompt.read_text() for prompt in prompts]
+    monkeypatch.setattr(planning, "now", lambda: "2099-01-01T00:00:00+00:00")
+    assert go_on(council, step).json == step
+    assert [prompt.read_text() for prompt in prompts] == before and all("Today is" in text for text in before)
 
 
 def test_a_case_moves_on_as_soon_as_its_own_answers_are_in(council):

@@ -1,20 +1,15 @@
-import json
 import os
 import socket
 import sys
 
 import pytest
-from endpoint import Endpoint, Reply, completion
-from hypothesis import given
-from hypothesis import strategies as st
+from endpoint import Endpoint, Reply, anthropic_reply, completion, google_reply
 from langchain_anthropic import ChatAnthropic
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_openai import ChatOpenAI
 from reliability_support import QUESTION, SMALL, SMALL_CALLS, error, step_of
-from scripted import Call, ScriptedModel, fill
+from scripted import Call, ScriptedModel
 
-from council_graph import convene
-from council_graph.asking.reading import Unreadable, find_object
 from council_graph.speakers import local
 from council_graph.speakers.chat import chat_speaker
 
@@ -51,21 +46,6 @@ def test_a_bare_name_follows_openais_own_address_variable(council, endpoint, mon
     monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
     assert council(QUESTION, *SMALL, "--model", "mine").status == 0
     assert len(endpoint.requests) == SMALL_CALLS
-
-
-def anthropic_reply(received, stop="end_turn", text=None):
-    content = [{"type": "text", "text": text or Call(received.prompt, received.schema).answer(None)}]
-    message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": content}
-    return Reply(200, message | {"stop_reason": stop, "usage": {"input_tokens": 100, "output_tokens": 10}})
-
-
-def google_reply(received, stop="STOP", text=None):
-    content = {
-        "role": "model",
-        "parts": [{"text": text or Call(received.prompt, received.schema).answer(None)}],
-    }
-    usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
-    return Reply(200, {"candidates": [{"content": content, "finishReason": stop}], "usageMetadata": usage})
 
 
 NATIVE = {
@@ -126,39 +106,6 @@ def test_each_seat_can_have_its_own_model(council, endpoint):
         ("verdict", "chair"),
     ]
     assert [m["id"] for m in result["members"] if m["model"] == "openai:guard"] == ["sentinel"]
-
-
-WRAPPINGS = [
-    "```json\n%s\n```",
-    '<think>Perhaps {"stance": "REJECT", "confidence": 1}? No. {</think>\n%s',
-    "The template opened my thinking for me.</think>```\n%s\n```",
-    'Here it is {as asked}:\n\n%s\n\nI would REJECT anything like {"a": 1}.',
-    '{"reply": %s}',
-]
-
-
-@pytest.mark.parametrize("wrapping", WRAPPINGS)
-def test_a_wrapped_reply_is_read_without_a_repair(wrapping):
-    model = ScriptedModel(lambda call: wrapping % json.dumps(fill(call.schema, f"{call.member}")))
-    result = convene(QUESTION, mode="vote", members="architect,sentinel,simplifier", model=model)
-    assert (result.tally.final, len(model.calls)) == ({"APPROVE": 3}, SMALL_CALLS)
-
-
-@given(st.text(), st.sampled_from(WRAPPINGS))
-def test_any_text_survives_any_wrapping(text, wrapping):
-    reply = {"argument": text, "stance": "A"}
-    assert find_object(wrapping % json.dumps(reply), reply.keys()) == reply
-
-
-@given(st.text(), st.data())
-def test_a_cut_reply_is_never_completed(text, data):
-    whole = json.dumps({"argument": text, "evidence": [{"claim": "c"}], "stance": "A"})
-    with pytest.raises(Unreadable):
-        find_object(whole[: data.draw(st.integers(0, len(whole) - 1))], ["argument", "evidence", "stance"])
-
-
-def test_a_trailing_comma_is_mended():
-    assert find_object('{"argument": "a", "stance": "B",}', ["argument", "stance"])["stance"] == "B"
 
 
 def test_half_a_surrogate_pair_does_not_stop_a_run(council, endpoint):

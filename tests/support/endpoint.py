@@ -68,6 +68,21 @@ def completion(text, prompt="", finish_reason="stop", **message):
     }
 
 
+def anthropic_reply(received, stop="end_turn", text=None):
+    content = [{"type": "text", "text": text or Call(received.prompt, received.schema).answer(None)}]
+    message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": content}
+    return Reply(200, message | {"stop_reason": stop, "usage": {"input_tokens": 100, "output_tokens": 10}})
+
+
+def google_reply(received, stop="STOP", text=None):
+    content = {
+        "role": "model",
+        "parts": [{"text": text or Call(received.prompt, received.schema).answer(None)}],
+    }
+    usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
+    return Reply(200, {"candidates": [{"content": content, "finishReason": stop}], "usageMetadata": usage})
+
+
 class Endpoint(ThreadingHTTPServer):
     """`script(call)` changes what is said. `intercept(received)` may return a `Reply`, or False to hang up."""
 
