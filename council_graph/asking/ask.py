@@ -18,6 +18,7 @@ from council_graph.asking.usage import truncation, usage_of
 from council_graph.debate.budget import MOST_CALLS
 from council_graph.debate.record import Call, Debate, Notice
 from council_graph.debate.replies import Form, R
+from council_graph.debate.sums import working, wrong_sums
 from council_graph.errors import describe
 from council_graph.prompting.conversation import Conversation
 from council_graph.prompting.schemas import object_of, schema_for
@@ -171,7 +172,14 @@ def _take(
             problems[key] = answers.errors[key] = f"Invalid reply: {reason}."
             continue
         # A breach gets one repair, so only a key's first valid reply is held to the rules.
-        if key not in answers.replies and (broken := task.breaches(key, reply)):
-            problems[key] = " ".join(wording()["repairs"][rule] for rule in broken)
+        if key not in answers.replies and (repairs := _repairs(task, key, reply)):
+            problems[key] = " ".join(repairs)
         answers.replies[key] = reply
     return problems
+
+
+def _repairs(task: Task[R], key: str, reply: R) -> list[str]:
+    """Sums are checked in any reply that has evidence."""
+    words, wrong = wording()["repairs"], wrong_sums(getattr(reply, "evidence", None) or [])
+    sums = [words["wrong_sum"].format("; ".join(map(working, wrong)))] if wrong else []
+    return [*sums, *(words[rule] for rule in task.breaches(key, reply))]

@@ -8,13 +8,25 @@ from council_graph.debate.quotes import Quotable, Quote, is_tiny
 from council_graph.debate.record import QUESTION, Source
 from council_graph.debate.replies import UNSOURCED, Cited
 from council_graph.debate.result import Evidence
+from council_graph.debate.sums import check_sum
 
 # Without its scheme, "www." and fragment, none of which makes it another page.
 _LINK = re.compile(r"(?:https?://(?:www\.)?|(?<![a-z])www\.)([!$-&*-;=?-Z\\^_a-z~]+)", re.I)
 
 
 def check_evidence(cited: Iterable[Cited], sources: Sequence[Source]) -> list[Evidence]:
-    return [_check(item, sources) for item in cited if item.claim or item.quote]
+    return [checked for item in cited for checked in _with_sum(_check(item, sources), check_sum(item))]
+
+
+def _with_sum(quote: Evidence, worked: Evidence | None) -> list[Evidence]:
+    """An item has one check, so a wrong sum stands apart from its quote, and neither hides the other."""
+    if worked is None:
+        return [quote] if quote.claim or quote.quote else []
+    if quote.check == "unverified":
+        return [worked.model_copy(update={"quote": quote.quote})]
+    if worked.check == "miscalculated":
+        return [worked, quote.model_copy(update={"claim": ""})]
+    return [quote.model_copy(update=worked.model_dump(include={"expression", "value", "result"}))]
 
 
 def _check(item: Cited, sources: Sequence[Source]) -> Evidence:

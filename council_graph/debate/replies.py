@@ -17,6 +17,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationInfo,
+    WithJsonSchema,
     create_model,
 )
 
@@ -70,6 +71,8 @@ Passage = Annotated[str, bound(0, 260)]
 Paragraphs = Annotated[str, _filled, bound(0, 480)]
 # Always asked for as text, but a reply without it is still of use.
 Prose = Annotated[str, BeforeValidator(lambda value: value or "")]
+# Never null in the schema, since Claude allows few unions. Whatever comes is kept, for `sums.py` to read.
+Written = Annotated[str, BeforeValidator(lambda value: "" if value is None else str(value))]
 Grade = Annotated[Severity, _lower]
 Confidence = Annotated[int, Field(ge=1, le=10), BeforeValidator(_out_of_ten)]
 Stance = Annotated[str, listed("stances"), one_of("stances")]
@@ -85,6 +88,8 @@ class Cited(Reply):
     claim: Note
     source: Annotated[str, listed("sources")] | None = None
     quote: Note | None = None
+    expression: Annotated[Written, _not_when_short] = ""
+    value: Annotated[Written, WithJsonSchema({"type": "number"}), _not_when_short] = ""
 
 
 Citations = Annotated[list[Cited], bound(3, 1, least=1)]

@@ -37,7 +37,11 @@ class Evidence(BaseModel):
     claim: str
     source: str | None
     quote: str | None
-    check: Literal["quoted", "not_found", "unverified"]
+    # A sum, the value that its speaker gave, and what code made of it.
+    expression: str | None = None
+    value: float | None = None
+    result: float | None = None
+    check: Literal["quoted", "not_found", "computed", "miscalculated", "unverified"]
     # Where a checked quote stands: "plan.md:12", a link, or "the question".
     location: str | None = None
 

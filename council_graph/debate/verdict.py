@@ -8,6 +8,7 @@ from council_graph.debate.record import Debate, Judgement, Ruling
 from council_graph.debate.replies import Form, Line, Stance, VerdictReply, keyed, several
 from council_graph.debate.result import OTHER, Concern, Evidence, Position, Reason, Verdict, VerdictSection
 from council_graph.debate.rules import citable
+from council_graph.debate.sums import repeats
 
 MINORITY_CONFIDENCE = 4
 
@@ -88,8 +89,9 @@ def judge(debate: Debate, reply: VerdictReply) -> Judgement:
         ],
         evidence=evidence,
         unverified=[
-            *(item for item in evidence if item.check != "quoted"),
+            *(item for item in evidence if item.check not in ("quoted", "computed")),
             *_misquoted(debate, reply, evidence),
+            *_miscalculated(debate, reply, evidence, " ".join(filter(None, prose))),
         ],
         covered_findings=reply.covered or [],
         cruxes=tally.final_positions(debate),
@@ -119,6 +121,15 @@ def _misquoted(debate: Debate, reply: VerdictReply, own: list[Evidence]) -> list
     items = (item for turn in debate.spoken() if turn.id in cited for item in turn.evidence)
     listed = {item.quote for item in own}
     return list({i.quote: i for i in items if i.check == "not_found" and i.quote not in listed}.values())
+
+
+def _miscalculated(debate: Debate, reply: VerdictReply, own: list[Evidence], prose: str) -> list[Evidence]:
+    """Wrong sums in the turns that the verdict's reasons cite, if it repeats their figures."""
+    cited = {turn_id for reason in reply.reasons for turn_id in reason.turns}
+    items = (item for turn in debate.spoken() if turn.id in cited for item in turn.evidence)
+    wrong = {item.value: item for item in items if item.check == "miscalculated" and repeats(prose, item)}
+    checked = {item.value for item in own if item.result is not None}
+    return [item for value, item in wrong.items() if value not in checked]
 
 
 def _dissenters(debate: Debate, reply: VerdictReply, majority: str | None) -> list[Position]:

@@ -1,8 +1,10 @@
 """Build the JSON schema for a reply: self-contained, bounded, and valid in OpenAI's strict mode."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from pydantic import BaseModel
@@ -79,15 +81,29 @@ def field_guide(schema: Schema, indent: str = "") -> list[str]:
 
 def _kind(field: Schema) -> str:
     if "anyOf" in field:
-        return " or ".join(map(_kind, field["anyOf"]))
+        return " or ".join(map(_kind, field["anyOf"])).removeprefix("text ")
     if "enum" in field:
-        return "|".join(json.dumps(choice, ensure_ascii=False) for choice in field["enum"])
+        return _choices(field["enum"])
     if "items" in field:
         least, most = field.get("minItems", 0), field.get("maxItems")
         size = "" if most is None else f"{most} " if least == most else f"{least}-{most} "
         item = _kind(field["items"])
         return f"list of {size}{item}{'' if 'enum' in field['items'] else 's'}"
     return "text" if field["type"] == "string" else str(field["type"])
+
+
+def _choices(choices: Sequence[object]) -> str:
+    """Three or more ids in a row are given as a range: "F1".."F66"."""
+
+    def run(numbered: tuple[int, object]) -> object:
+        match = re.fullmatch(r"([A-Z])([1-9]\d*)", str(numbered[1]))
+        return (match[1], int(match[2]) - numbered[0]) if match else numbered
+
+    runs = (
+        [json.dumps(choice, ensure_ascii=False) for _, choice in ids]
+        for _, ids in groupby(enumerate(choices), run)
+    )
+    return "|".join(f"{ids[0]}..{ids[-1]}" if len(ids) > 2 else "|".join(ids) for ids in runs)
 
 
 def _describe(reply: str, name: str, schema: Schema, described: set[str]) -> Schema:

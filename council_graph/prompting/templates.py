@@ -11,6 +11,7 @@ from jinja2 import DictLoader, Environment, StrictUndefined
 
 from council_graph.debate.record import Debate
 from council_graph.debate.result import Turn
+from council_graph.debate.sums import working
 from council_graph.paths import PROMPTS
 
 
@@ -41,7 +42,7 @@ def environment() -> Environment:
         loader=DictLoader(_templates()), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     jinja.filters.update(fence=fence, quoted=_quoted, counts=_counts)
-    jinja.globals.update(anonymous=_anonymous, said=_said, checks=wording()["checks"])
+    jinja.globals.update(anonymous=_anonymous, said=_said, working=working, checks=wording()["checks"])
     return jinja
 
 

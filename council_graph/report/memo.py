@@ -13,6 +13,7 @@ from council_graph.report.verdict import (
     Part,
     against_majority,
     by_weight,
+    corrections,
     shows_blind_tally,
     standing_line,
     warnings,
@@ -21,7 +22,7 @@ from council_graph.report.verdict import (
 # What is left of a shell tool's output once the skill's JSON and its paths are counted.
 MOST_CHARACTERS = 6_800
 # What keeps its place when not everything fits, in that order.
-_DISSENT, _LEFT_OUT, _NOT_FOUND, _MINORITY, _QUOTES = range(5)
+_DISSENT, _WRONG_SUMS, _LEFT_OUT, _NOT_FOUND, _MINORITY, _QUOTES = range(6)
 _WARNING_CHARACTERS = 300
 _CUT_CHARACTERS = 200
 
@@ -47,6 +48,7 @@ def memo_of(result: ResultData) -> Memo | None:
     if verdict is None or verdict.advice is None:
         return None
     notes = [
+        Part("Corrected by code", corrections(verdict), _WRONG_SUMS),
         Part("Dissent", [_dissent(held, say) for held in verdict.dissenters], _DISSENT),
         *(
             Part(f"Minority report, {say.who(filed.member)}", [inline(filed.text)], _MINORITY)

@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from council_graph.debate.result import OTHER, Evidence, ResultData
+from council_graph.debate.sums import working
 from council_graph.report import details, markdown, phrases, transcript, verdict
 from council_graph.report.chart import chart_of
 from council_graph.report.memo import memo_of
@@ -68,7 +69,7 @@ def _evidence(result: ResultData) -> dict[str, list[tuple[Evidence, list[str]]]]
     cited += [(item, "Moderator") for item in (result.verdict.evidence if result.verdict else [])]
     by_check: dict[str, dict[str, tuple[Evidence, list[str]]]] = {check: {} for check in phrases.MARKS}
     for item, turn_id in cited:
-        _, turns = by_check[item.check].setdefault(item.quote or item.claim, (item, []))
+        _, turns = by_check[item.check].setdefault(item.quote or item.claim + working(item), (item, []))
         if turn_id not in turns:
             turns.append(turn_id)
     return {check: list(items.values()) for check, items in by_check.items()}

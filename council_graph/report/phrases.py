@@ -15,6 +15,7 @@ from council_graph.debate.result import (
     SourceRef,
     Turn,
 )
+from council_graph.debate.sums import working
 from council_graph.report.text import inline, link
 
 FLAGS = {
@@ -26,7 +27,7 @@ FLAGS = {
     "quote_not_found": "a quote is in no source",
     "unknown_link": "a link is in no source",
 }
-MARKS = {"quoted": "✓", "not_found": "✗", "unverified": "?"}
+MARKS = {"quoted": "✓", "not_found": "✗", "computed": "✓", "miscalculated": "✗", "unverified": "?"}
 _UNSOURCED = {"calculation": "calculation", "memory": "from memory", "assumption": "assumption"}
 
 
@@ -107,11 +108,17 @@ def evidence_line(item: Evidence) -> str:
 
 
 def quote_line(item: Evidence) -> str:
-    return evidence_line(item.model_copy(update={"claim": ""}))
+    return evidence_line(item.model_copy(update={"claim": "", "expression": None}))
 
 
 def evidence_text(item: Evidence) -> str:
     claim, quoted = inline(item.claim), inline(item.quote or "")
+    if item.check == "miscalculated":
+        return f"Wrong sum: {inline(working(item))}. {claim}".rstrip()
+    if item.expression:
+        claim = f"{claim} ({inline(working(item))})".lstrip()
+    if item.check == "computed":
+        return claim
     if item.check == "quoted":
         return f"“{quoted}” ({place(item)}). {claim}".rstrip()
     if item.check == "not_found":

@@ -171,7 +171,8 @@ def _parts(result: ResultData, verdict: Verdict, say: Phrases) -> list[Part]:
         + inline(drop.reason or "no reason was given.")
         for drop in result.confidence_drops
     ]
-    unverified = [evidence_text(item) for item in verdict.unverified]
+    checked = [evidence_line(item) for item in verdict.evidence if item.check in ("quoted", "computed")]
+    unverified = [evidence_text(item) for item in verdict.unverified if item.check != "miscalculated"]
     if flagged := flag_line([flag for flag in verdict.flags if flag != "quote_not_found"]):
         unverified.append(flagged)
     findings_label = "Other findings" if verdict.covered_findings else "Findings that stand"
@@ -179,9 +180,8 @@ def _parts(result: ResultData, verdict: Verdict, say: Phrases) -> list[Part]:
     return [
         *_since_earlier(result, say),
         Part("What it turns on" if verdict.outcome == "no_side" else "Why", reasons, _FIRST),
-        Part(
-            "Evidence", [evidence_line(item) for item in verdict.evidence if item.check == "quoted"], _SECOND
-        ),
+        Part("Evidence", checked, _SECOND),
+        Part("Corrected by code", corrections(verdict), _FIRST),
         Part("Core insight", [inline(verdict.insight)], _THIRD),
         Part("Your concerns", concerns, _THIRD),
         *(
@@ -196,6 +196,10 @@ def _parts(result: ResultData, verdict: Verdict, say: Phrases) -> list[Part]:
         Part("Confidence drops", drops, _FOURTH),
         Part("Not verified", unverified, _THIRD),
     ]
+
+
+def corrections(verdict: Verdict) -> list[str]:
+    return [evidence_line(item) for item in verdict.unverified if item.check == "miscalculated"]
 
 
 def _since_earlier(result: ResultData, say: Phrases) -> list[Part]:

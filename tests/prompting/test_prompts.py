@@ -180,7 +180,11 @@ def test_a_model_that_is_sent_the_schema_has_each_field_explained_once(council, 
         sent = json.dumps(request.schema)
         assert '"description"' not in sent and '"properties"' not in request.prompt
         # A server may ignore the schema, so the prompt still has every key and choice.
-        guide = request.prompt.rpartition("# Your reply")[2]
+        guide = re.sub(
+            r'"(\w)(\d+)"\.\."\1(\d+)"',
+            lambda ids: "|".join(f'"{ids[1]}{n}"' for n in range(int(ids[2]), int(ids[3]) + 1)),
+            request.prompt.rpartition("# Your reply")[2],
+        )
         assert all(
             f"- {name}" in guide
             for name in re.findall(r'"([\w-]+)": \{"(?:type|anyOf)', sent)

@@ -27,7 +27,7 @@ def fill(schema, salt="", name=""):
     """A valid reply that breaks no rule: the first of every enum, confidence 7, and text unlike any other."""
     if "anyOf" in schema:
         return None if name in NULL_UNLESS_SCRIPTED else fill(schema["anyOf"][0], salt, name)
-    if name == "advice":  # so that a test gets a memo only by asking for one
+    if name in ("advice", "expression"):  # so that a test gets a memo or a sum only by asking for one
         return ""
     if "enum" in schema:
         return "assumption" if "assumption" in schema["enum"] else schema["enum"][0]
@@ -40,7 +40,7 @@ def fill(schema, salt="", name=""):
         moved = re.search(r"minItems: (\d+)", schema.get("description", ""))
         least = int(moved[1]) if moved else schema.get("minItems", 0)
         return [fill(schema["items"], f"{salt}/{n}", name) for n in range(max(least, usual))]
-    if kind == "integer":
+    if kind in ("integer", "number"):
         return 7
     if kind == "boolean":
         return True

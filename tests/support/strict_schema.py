@@ -6,6 +6,7 @@ KEYWORDS = {
     "object": {"properties", "required", "additionalProperties"},
     "array": {"items", "minItems", "maxItems"},
     "string": {"enum", "minLength", "maxLength"},
+    "number": set(),
     "integer": {"minimum", "maximum"},
     "boolean": set(),
     "null": set(),
