@@ -37,9 +37,10 @@ def _check(item: Cited, sources: Sequence[Source]) -> Evidence:
     prepared = zip(sources, _prepare(tuple((source.name, source.text) for source in sources)), strict=True)
     # The words decide: a true quote under the wrong id is credited to the source that has it.
     for source, text in sorted(prepared, key=lambda pair: pair[0].id != item.source):
-        if place := text.locate(quote):
-            location = source.url or (source.name if source.id == QUESTION else place)
-            return evidence.model_copy(update={"check": "quoted", "source": source.id, "location": location})
+        if found := text.locate(quote):
+            location = source.url or (source.name if source.id == QUESTION else found.place)
+            where = {"source": source.id, "location": location, "sentence": found.sentence}
+            return evidence.model_copy(update={"check": "quoted", **where})
     return evidence if item.source in UNSOURCED else evidence.model_copy(update={"check": "not_found"})
 
 

@@ -1,72 +1,35 @@
 """Find a quote in a source. Spacing, case and typography are ignored; digits, signs and points are not.
 
 Both are folded to one spelling with no spaces, so that finding is a plain substring search. A match then
-counts only if it cuts no number, and does not start in the middle of a word.
+counts only if it cuts no number and no word, and does not start or end in text that is struck out.
 """
 
 import re
 import unicodedata
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from council_graph.debate.diffs import REMOVED, changed_lines
+from council_graph.debate.folding import BAD_END, GAP, IN_WORD, START, fold, mark_numbers
+from council_graph.debate.markup import raised
+from council_graph.debate.readings import STRUCK, is_paged, readings, without_hyphens, without_markup
+from council_graph.debate.sentences import sentence_around
 
 _MIN_WIDTH = 8
 _MIN_LETTERS = 3
-
-_TYPOGRAPHY = str.maketrans(
-    {
-        **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width forms
-        **dict.fromkeys('‘’‚‛′“”„‟«»″「」『』＂"', "'"),
-        **dict.fromkeys("‐‑‒–—―−", "-"),
-        **dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", ""),
-        "…": "...",
-        "，": ", ",  # it parts clauses, never thousands
-    }
-)
-
-_CURRENCY = "[$€£¥₹₩]"
-# A hyphen straight after a word or figure joins ("10-15", "COVID-19"); elsewhere, before a figure, it is a sign.
-_SIGN = re.compile(rf"[-+](?<![a-z\d%)\]].)(?<!\d{_CURRENCY}.)(?={_CURRENCY}?\.?\d)")
-_SIGNS = {"-": "−", "+": "＋"}
-# The one kind of spacing that matters: "1 5" is not "15", and "1. 5" is not "1.5".
-_GAP = "\x01"
-_BEFORE_GAP = re.compile(r"\d(?=\s++\.?\d|\.\s++\d)")
-
-_NUMERAL = "[〇零一二两三四五六七八九十百千万萬亿億]"
-_THIN_SPACE = "[\u00a0\u2009\u202f]"
-_THOUSANDS = r"\d{3}(?!\d)"
-_IN_NUMBER = "|".join(
-    [
-        r"(?<=\d)[.,]?\d",
-        r"(?<=\d[.,])\d",
-        r"(?<=\.)(?<![\w.)]\.)\d",  # .5
-        "(?<=[−＋])",
-        f"(?<=[−＋]{_CURRENCY})",
-        rf"(?<=\d)(?:'|{_GAP}{_THIN_SPACE}){_THOUSANDS}",
-        rf"(?:(?<=\d')|(?<=\d{_GAP}{_THIN_SPACE})){_THOUSANDS}",
-        f"(?<={_NUMERAL}){_NUMERAL}",
-    ]
-)
-# Latin, Greek and Cyrillic, which put spaces between words. The n of an escaped line break is no letter.
-_LETTER = "[a-zß-öø-ɏα-ωа-џ]"
-_IN_WORD = rf"(?<={_LETTER})(?<!\\[nrt]){_LETTER}"
-_START = re.compile(rf"(?!{_IN_NUMBER}|{_IN_WORD})\S")
-# A quote may end in the middle of a word, since a schema's length limit cuts it there.
-_BAD_END = re.compile(_IN_NUMBER)
-
-_INLINE_MARKUP = [
-    re.compile(r"`(?P<words>[^`]++)`"),
-    re.compile(r"\[(?P<words>[^\[\]]++)\]\([^()\s\[]++\)"),
-    re.compile(r"(?<![a-z\d*])(\*{1,3})(?!\s)(?P<words>[^*]++)(?<!\s)\1(?![a-z\d*])"),
-    re.compile(r"(?<!\w)(_{1,2})(?!\s)(?P<words>[^_]++)(?<!\s)\1(?!\w)"),
-]
-# What starts each line of a wrapped comment, a block quote or a list.
-_LINE_LEADER = re.compile(rf"^[ \t]*+(?:[>#]++|//++|[-*•] (?! *+{_CURRENCY}?\.?\d))", re.M)
-_CELL_END = re.compile(r'("[^"]*+")|,')
+# From this length on, the reply's schema may have cut a quote in the middle of a word.
+_MAY_BE_CUT = 260
 _SECTION = re.compile(r"\[(Page|Slide|Sheet) (.+)\]")
+_POWER = re.compile(r"\^(-?\d+)")
+
+
+class Found(NamedTuple):
+    place: str
+    """As "plan.md:12" or "deck.pptx, slide 3". In a diff, the changed file and its line."""
+    sentence: str | None
 
 
 def is_tiny(quote: str) -> bool:
@@ -78,8 +41,10 @@ def is_tiny(quote: str) -> bool:
 class Quote:
     def __init__(self, text: str) -> None:
         trimmed = _trim(text)
-        spellings = ("".join(_mark_numbers(form).split()) for form in (trimmed, _without_markup(trimmed)))
-        self.spellings = [spelling for spelling in dict.fromkeys(spellings) if spelling]
+        forms = [trimmed, without_markup(trimmed), _POWER.sub(lambda power: raised(power[1]), trimmed)]
+        self.spellings = _spellings(forms)
+        self.unhyphenated = _spellings([without_hyphens(re.sub(r"(?<=\w)- ", "-", form)) for form in forms])
+        self.may_be_cut = len(text) >= _MAY_BE_CUT
 
 
 class Quotable:
@@ -88,74 +53,97 @@ class Quotable:
     def __init__(self, name: str, text: str) -> None:
         self._name, self._text = name, text
 
-    def locate(self, quote: Quote) -> str | None:
-        """As "plan.md:12" or "deck.pptx, slide 3". In a diff, the changed file and its line."""
-        for spelling in quote.spellings:
-            for view in self._views:
-                if places := view.find(spelling):
-                    return next((place for place in places if place.endswith(REMOVED)), places[0])
-        return None
+    def locate(self, quote: Quote) -> Found | None:
+        searches = [(spelling, view) for spelling in quote.spellings for view in self._views]
+        searches += [(spelling, view) for spelling in quote.unhyphenated for view in self._unhyphenated]
+        return next(
+            filter(None, (view.find(spelling, quote.may_be_cut) for spelling, view in searches)), None
+        )
 
     @cached_property
     def _views(self) -> list["_View"]:
         name, text = self._name, self._text
         places = _places(name, text)
-        if changed := changed_lines(name, text):
-            views = []
-            for other_side in "-+":
-                side = [line for line in changed if line.marker != other_side]
-                views += _readings("\n".join(line.text for line in side), [line.place for line in side])
-            marked = "\n".join(line.marker + line.text for line in changed)
-            return [
-                *views,
-                _View(_fold(marked), [line.place for line in changed]),
-                _View(_fold(text), places),
+        changed = changed_lines(name, text)
+        views = []
+        for other_side in "-+" if changed else "":
+            side = [line for line in changed if line.marker != other_side]
+            lines = "\n".join(line.text for line in side)
+            views += [
+                _View(shown, [line.place for line in side]) for shown in dict.fromkeys(readings("", lines))
             ]
-        if _is_table(name, text):
-            text = _CELL_END.sub(lambda cell: cell[1] or ", ", text)
-        views = _readings(text, places)
-        if name.lower().endswith(".pdf"):
-            views.append(_View(re.sub(r"(?<=[^\W\d])-\n", "\n", _fold(text)), places))  # hyphenation
-        return views
+        if changed:
+            marked = "\n".join(line.marker + line.text for line in changed)
+            return [*views, _View(marked, [line.place for line in changed]), _View(text, places)]
+        return [_View(shown, places) for shown in dict.fromkeys(readings(name, text))]
+
+    @cached_property
+    def _unhyphenated(self) -> list["_View"]:
+        typeset = self._views if is_paged(self._text) else []
+        return [_View(without_hyphens(view.shown), view.places) for view in typeset]
 
 
 class _View:
     """One way to read a source, with the place that each of its lines has for the reader."""
 
-    def __init__(self, folded: str, places: Sequence[str]) -> None:
-        self._text = _mark_numbers(folded)
-        self._unspaced = "".join(self._text.split())
-        self._places = places
+    def __init__(self, shown: str, places: Sequence[str]) -> None:
+        self.shown, self.places = unicodedata.normalize("NFC", shown), places
 
-    def find(self, wanted: str) -> Sequence[str]:
-        """The places of the lines that the first sound match covers."""
+    def find(self, wanted: str, may_be_cut: bool) -> Found | None:
+        """The first sound match."""
+        text = self._folded
         found = self._unspaced.find(wanted)
         while found >= 0:
             start, end = self._offsets[found], self._offsets[found + len(wanted) - 1] + 1
-            sound = _START.search(self._text, start)
+            sound = START.search(text, start)
             if sound is None:
                 break
-            if sound.start() == start and not _BAD_END.match(self._text, end):
-                return self._places[self._text.count("\n", 0, start) : self._text.count("\n", 0, end) + 1]
+            cuts = BAD_END.match(text, end) or (not may_be_cut and IN_WORD.match(text, end))
+            if sound.start() == start and not (cuts or self._is_struck(start) or self._is_struck(end)):
+                places = self.places[text.count("\n", 0, start) : text.count("\n", 0, end) + 1]
+                place = next((place for place in places if place.endswith(REMOVED)), places[0])
+                return Found(place, self._sentence(start, end))
             found = self._unspaced.find(wanted, max(found + 1, bisect_left(self._offsets, sound.start())))
-        return []
+        return None
+
+    def _is_struck(self, offset: int) -> bool:
+        return bisect_right(self._struck, offset) % 2 == 1
+
+    def _sentence(self, start: int, end: int) -> str | None:
+        first, last = (
+            self._origins[min(at - self._folded.count(GAP, 0, at), len(self._origins) - 1)]
+            for at in (start, end - 1)
+        )
+        return sentence_around(self.shown, first, last + 1)
+
+    @cached_property
+    def _folded(self) -> str:
+        return mark_numbers(fold(self.shown))
+
+    @cached_property
+    def _unspaced(self) -> str:
+        return "".join(self._folded.split())
 
     @cached_property
     def _offsets(self) -> Sequence[int]:
-        """Where each character of the unspaced text stands in the spaced one."""
-        return array("I", (offset for offset, char in enumerate(self._text) if not char.isspace()))
+        """Where each character of the unspaced text stands in the folded one."""
+        return array("I", (offset for offset, char in enumerate(self._folded) if not char.isspace()))
 
+    @cached_property
+    def _origins(self) -> Sequence[int]:
+        """Where each character of the folded text, its gaps aside, stands in the one that is shown."""
+        folds = {char: fold(char) for char in set(self.shown)}
+        return array("I", (offset for offset, char in enumerate(self.shown) for _ in folds[char]))
 
-def _readings(text: str, places: Sequence[str]) -> list[_View]:
-    """As it is written, and as it reads without its markup."""
-    folded = _fold(text)
-    plain = _without_markup(_LINE_LEADER.sub("", folded))
-    return [_View(reading, places) for reading in dict.fromkeys([folded, plain])]
+    @cached_property
+    def _struck(self) -> Sequence[int]:
+        """Where the inside of each struck passage starts and stops, in turn."""
+        return [edge for span in STRUCK.finditer(self._folded) for edge in (span.start() + 1, span.end())]
 
 
 def _places(name: str, text: str) -> list[str]:
     """Line numbers of a document's extracted text would mean nothing to someone who opens the document."""
-    paged = name.lower().endswith((".pdf", ".pptx", ".xlsx"))
+    paged = _SECTION.match(text)
     places, section = [], None
     for number, line in enumerate(text.split("\n"), 1):
         if paged and (marker := _SECTION.fullmatch(line)):
@@ -164,31 +152,10 @@ def _places(name: str, text: str) -> list[str]:
     return places
 
 
-def _is_table(name: str, text: str) -> bool:
-    """Whether a comma parts cells. A pipe has no extension to go by, so its first lines decide."""
-    header, row, *_ = [*text.split("\n", 2), ""]
-    if name.lower().endswith(".xlsx"):
-        return True
-    if name.lower().endswith(".csv"):
-        return header.count(",") > header.count(";")
-    return bool(re.search(r"\w,[^\W\d]", header)) and ", " not in header and "," in row
-
-
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text.translate(_TYPOGRAPHY).casefold())
-
-
 def _trim(quote: str) -> str:
     """Drop the marks that a writer puts around a quote."""
-    return " ".join(_fold(quote).split()).lstrip("' ").removeprefix("...").rstrip("'.。,; ")
+    return " ".join(fold(quote).split()).lstrip("' ").removeprefix("...").rstrip("'.。,; ")
 
 
-def _without_markup(folded: str) -> str:
-    for markup in _INLINE_MARKUP:
-        folded = markup.sub(r"\g<words>", folded)
-    return folded
-
-
-def _mark_numbers(folded: str) -> str:
-    """Record what only the spacing shows, before it is dropped."""
-    return _BEFORE_GAP.sub(rf"\g<0>{_GAP}", _SIGN.sub(lambda sign: _SIGNS[sign[0]], folded))
+def _spellings(forms: Sequence[str]) -> list[str]:
+    return list(filter(None, dict.fromkeys("".join(mark_numbers(form).split()) for form in forms)))

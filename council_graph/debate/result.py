@@ -44,6 +44,8 @@ class Evidence(BaseModel):
     check: Literal["quoted", "not_found", "computed", "miscalculated", "unverified"]
     # Where a checked quote stands: "plan.md:12", a link, or "the question".
     location: str | None = None
+    # The source's sentence around a checked quote, if the quote is only a part of it.
+    sentence: str | None = None
 
 
 class BriefFinding(BaseModel):

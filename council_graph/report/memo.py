@@ -144,10 +144,12 @@ def _serious(result: ResultData, verdict: Verdict, *, stated: bool) -> list[Find
 
 
 def _checked(verdict: Verdict) -> list[str]:
-    """On one line. Words that the memo itself quotes need only their place."""
+    """On one line. A sentence that the memo itself quotes needs only its place."""
     memo = one_line(verdict.advice or "").casefold()
     marks = [
-        f"✓ {place(item)}" if one_line(item.quote or "").casefold().rstrip(".") in memo else quote_line(item)
+        f"✓ {place(item)}"
+        if one_line(item.sentence or item.quote or "").casefold().rstrip(".") in memo
+        else quote_line(item)
         for item in verdict.evidence
         if item.check == "quoted"
     ]

@@ -112,7 +112,8 @@ def quote_line(item: Evidence) -> str:
 
 
 def evidence_text(item: Evidence) -> str:
-    claim, quoted = inline(item.claim), inline(item.quote or "")
+    """A checked quote is shown as its whole sentence, so that a cut cannot turn its meaning."""
+    claim, quoted = inline(item.claim), inline(item.sentence or item.quote or "")
     if item.check == "miscalculated":
         return f"Wrong sum: {inline(working(item))}. {claim}".rstrip()
     if item.expression:

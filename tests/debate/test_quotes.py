@@ -1,5 +1,7 @@
 import difflib
+import html
 import re
+import textwrap
 
 import pytest
 from hypothesis import assume, given
@@ -13,6 +15,22 @@ from council_graph.debate.replies import Cited
 def check(quote, text, name="plan.md"):
     cited = Cited(claim="It says so.", source="S1", quote=quote)
     return check_evidence([cited], [Source(id="S1", name=name, text=text)])[0]
+
+
+PAGES = """[Page 1]
+Board paper, page 1
+The lease runs to
+Confidential
+1
+
+[Page 2]
+Board paper, page 2
+the end of May, under a long-
+term reten-
+tion plan.
+Confidential
+2
+"""
 
 
 @pytest.mark.parametrize(
@@ -34,7 +52,30 @@ def check(quote, text, name="plan.md"):
         ("a.txt", "毛利率下降了\n１５％，需要调整。", "毛利率下降了15%"),
         ("a.txt", "截至2024，15家门店关闭。", "15家门店关闭"),
         ("a.txt", "解約率は「月に3.5%」です。", '解約率は"月に3.5%"'),
-        ("a.txt", "The plan is unaffordable today", "The plan is unafford"),
+        ("a.txt", "We said so. " * 21 + "It is unaffordable", "We said so. " * 21 + "It is unafford"),
+        ("a.txt", "It is cheap—compliant tools are not", "compliant tools are not"),
+        ("a.txt", "We asked the vendor's lawyer", "We asked the vendor"),
+        ("a.txt", "We closed at 5 meetings", "We closed at 5"),
+        ("a.txt", "这个方案不可行，因为成本太高", "不可行，因为成本太高"),
+        ("a.txt", "We handle 10⁶ requests", "handle 10^6 requests"),
+        ("a.docx", "Each seat costs $40² a month.[^1] We agree.", "seat costs $40 a month. We agree"),
+        ("a.md", r"It costs \$40 a seat \(net\) for user\_id", "It costs $40 a seat (net) for user_id"),
+        ("a.md", "~~Launch in June~~ Launch is off", "Launch is off"),
+        ("a.md", "The price is ~~$50~~ $40 a seat", "The price is $40 a seat"),
+        ("a.md", "The price is ~~$50~~ $40 a seat", "is ~~$50~~ $40 a seat"),
+        ("a.js", "const a = ~~width + ~~height;", "width + ~~height"),
+        ("a.md", "| Plan | Seats |\n|---|--:|\n| **Pro** | 15 |", "Plan Seats Pro 15"),
+        ("a.md", "| North |  | York | 9 | 12 |", "North, York, 9, 12"),
+        ("a.md", "Plan | Seats\n--- | ---\nProfessional | 15", "Professional 15"),
+        ("a.csv", 'plan,seats\n"Pro, yearly",15\n', "Pro, yearly 15"),
+        ("a.xlsx", '[Sheet "A"]\nTotal,"9 {B2=SUM(1,8)}",12 {C2=B2+3}\n', "Total, 9, 12"),
+        ("a.html", "<p>R&amp;D <b>won&#39;t</b>\n<a href='x'>co</a>st&nbsp;&euro;5</p>", "R&D won't cost €5"),
+        ("stdin", "<tr><td>Professional</td><td>15</td><td>40</td></tr>", "Professional 15 40"),
+        ("a.html", "<p>We handle 10<sup>6</sup> requests</p>", "handle 10⁶ requests"),
+        ("a.html", '<a class="buy">Buy</a>', '<a class="buy">'),
+        ("stdin", PAGES, "The lease runs to the end of May"),
+        ("a.pdf", PAGES, "a long-term retention plan"),
+        ("a.pdf", "[Page 1]\nIt is a longterm plan", "a long-term plan"),
         ("a.md", "We **must not** ship *before* `v2` is _done_", "must not ship before v2 is done"),
         ("a.md", "We must not ship yet", "We **must not** ship"),
         ("a.md", "See [the pricing page](https://example.com/p) first", "See the pricing page first"),
@@ -96,6 +137,35 @@ def test_a_true_quote_is_found(name, text, quote):
         ("a.csv", "Monat;Quote;Ort\nMai;1,5;Hamburg\n", "5;Hamburg"),
         ("a.csv", "month,net,region\nMay,-500,north\n", "500,north"),
         ("a.pdf", "[Page 1]\nExpect 10-\n15 users", "Expect 10 15 users"),
+        ("a.pdf", "[Page 1]\nWe are un-\nprofitable this year", "profitable this year"),
+        ("a.pdf", "[Page 1]\nWe will\nnot\n\n[Page 2]\nrenew it", "We will renew it"),
+        ("a.txt", "Sadly we can't meet the date", "Sadly we can"),
+        ("a.txt", "Sadly we cannot meet the date", "Sadly we can"),
+        ("a.txt", "The vendor doesn’t comply", "The vendor does"),
+        ("a.txt", "The patent is worthless", "The patent is worth"),
+        ("a.txt", "The move is risk-free", "The move is risk"),
+        ("a.txt", "The vendor is non-compliant with the standard", "compliant with the standard"),
+        ("a.txt", "The vendor is non‑\ncompliant with the standard", "compliant with the standard"),
+        ("a.txt", "The round closed at $5M", "closed at $5"),
+        ("a.txt", "The round closed at $5 million", "closed at $5"),
+        ("a.txt", "Prices will rise by 5%", "will rise by 5"),
+        ("a.txt", "Delivery takes 2-9 weeks", "Delivery takes 2"),
+        ("a.txt", "We have sold 3/4 of the stock", "4 of the stock"),
+        ("a.txt", "We must handle 10⁶ requests", "We must handle 10"),
+        ("a.txt", "We must handle 10⁶ requests", "handle 10 requests"),
+        ("a.txt", "这个方案不可行，因为成本太高", "可行，因为成本太高"),
+        ("a.txt", "我们没有足够的资金", "足够的资金"),
+        ("a.txt", "この計画は実現できません", "この計画は実現でき"),
+        ("a.txt", "이 계획은 불가능합니다", "가능합니다"),
+        ("a.py", "if (!approved_by_legal) ship()", "approved_by_legal) ship()"),
+        ("a.py", "run(not_verified=True)", "verified=True"),
+        ("a.py", "mode = readable | writable", "readable writable"),
+        ("a.md", "~~Launch in June~~ Launch is off", "Launch in June"),
+        ("a.md", "We will ~~launch in\nJune or July~~ wait", "We will launch in June"),
+        ("a.md", "| North | 9 | 12 |", "North 912"),
+        ("a.html", "<p><del>Launch in <b>June</b></del> is off</p>", "Launch in June"),
+        ("a.html", "<p>We handle 10<sup>6</sup> requests</p>", "handle 106 requests"),
+        ("a.html", "<td>Paid seats 1</td><td>5</td>", "Paid seats 15"),
     ],
 )
 def test_a_quote_that_says_something_else_is_not(name, text, quote):
@@ -195,6 +265,61 @@ def test_a_line_of_any_characters_is_found(before, line, after, name):
     assert check(line, f"{before}\n{line}\n{after}", name).check == "quoted"
 
 
+SENTENCE_WORDS = (
+    "we can't cannot non-compliant long-term $5M 10⁶ 1,500 -5% 3/4 R&D user_id (net) 不可行 café 5 <"
+)
+sentences = st.lists(st.sampled_from(SENTENCE_WORDS.split()), max_size=9).flatmap(
+    lambda words: st.tuples(st.sampled_from(["Today", "Million", "15"]), st.sampled_from(".?!")).map(
+        lambda ends: " ".join([ends[0], *words, "anchorword"]) + ends[1]
+    )
+)
+
+
+def as_pages(text):
+    lines = textwrap.wrap(text, 30, break_long_words=False)
+    pages = (lines[at : at + 2] for at in range(0, len(lines), 2))
+    return "\n".join(f"[Page {n}]\n{chr(10).join(page)}\n{n}\n" for n, page in enumerate(pages, 1))
+
+
+SAVED_AS = {
+    "a.txt": lambda said: textwrap.fill(" ".join(said), 30, break_long_words=False),
+    "quoted.md": lambda said: textwrap.indent(SAVED_AS["a.txt"](said), "> "),
+    "escaped.md": lambda said: re.sub(r"[$_(<]", r"\\\g<0>", "\n\n".join(said)),
+    "table.md": lambda said: "".join(f"| {one.replace(' ', ' | ', 1)} |\n" for one in said),
+    "a.html": lambda said: "".join(f"<p><b>{html.escape(one).replace(' ', '</b> ', 1)}</p>" for one in said),
+    "a.diff": lambda said: "".join(difflib.unified_diff([], SAVED_AS["a.txt"](said).splitlines(True))),
+    "a.pdf": lambda said: as_pages(" ".join(said)),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+@given(st.lists(sentences, min_size=1, max_size=5))
+def test_any_whole_sentence_of_a_source_is_found(name, said):
+    text = SAVED_AS[name](said)
+    assert [sentence for sentence in said if check(sentence, text, name).check != "quoted"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "sentence"),
+    [
+        (
+            "a.md",
+            "Costs rose. We will not\nlaunch in June, Dr. Lee said. Fine.",
+            "We will not launch in June, Dr. Lee said.",
+        ),
+        ("a.md", "# Straße 1 2…\n- If sales hold, launch in June\n- Hire", "- If sales hold, launch in June"),
+        ("a.html", "<p>Hi.</p><p>Never <b>launch</b> in June.</p>", "Never launch in June."),
+        ("a.diff", "@@ -1 +1 @@\n-x = 1\n+# do not launch in June\n", "# do not launch in June"),
+        ("a.txt", "好。除非 launch in June 。不好。", "除非 launch in June 。"),
+        ("a.txt", "so " * 99 + "launch in June" + " so" * 99, f"…{'so ' * 66}launch in June{' so' * 66}…"),
+        ("a.md", "We agreed. Launch in June. Hire later.", None),
+    ],
+)
+def test_a_checked_quote_comes_with_the_rest_of_its_sentence(name, text, sentence):
+    evidence = check("launch in June", text, name)
+    assert (evidence.check, evidence.sentence) == ("quoted", sentence)
+
+
 def changed(figure, data):
     digit = data.draw(st.sampled_from([match.start() for match in re.finditer(r"\d", figure)]))
     other = data.draw(st.sampled_from("0123456789"))
@@ -228,7 +353,9 @@ def test_every_added_line_of_a_diff_is_placed_in_the_new_file(kept, earlier):
             assert check(line, diff, "stdin").location == f"app.py:{number}"
 
 
-@pytest.mark.parametrize("unit", ["a", "1", "1,", " ", " *a", "[a](", "- "])
+@pytest.mark.parametrize(
+    "unit", ["a", "1", "1,", " ", " *a", "[a](", "- ", "~~a", "<s>", "<sup>", "a-b", "|", "$1"]
+)
 def test_a_long_repetitive_source_is_searched_to_its_end(unit):
     text = unit * (100_000 // len(unit)) + "\nthe very last line"
     assert check(unit * 140 + "not in there", text).check == "not_found"

@@ -143,7 +143,7 @@ class TestBeneathTheMemo:
             "One member (Skeptic, 7/10) prefers “Stay”. What would change its mind: A restore that works."
             in lines
         )
-        assert "✓ “locks the database for twenty minutes” (plan.md:1)" in lines
+        assert "✓ “The import locks the database for twenty minutes.” (plan.md:1)" in lines
         assert not re.search(r"\bT\d", lines)
 
     def test_a_plan_of_a_members_own_that_the_moderator_adopts_is_no_dissent(self):

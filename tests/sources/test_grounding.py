@@ -61,6 +61,21 @@ def test_a_piped_diff_is_reviewed_and_findings_show_the_changed_line(council, en
     ]
 
 
+def test_the_moderator_and_the_reader_see_a_cut_quote_in_its_sentence(council, endpoint):
+    Path("plan.md").write_text("Sales fell. We will never launch in June. If cash allows, hire two people.\n")
+    findings = [{"text": "It hires early.", "severity": "critical", "quote": "hire two people"}]
+    findings += [{"text": "It skips tests.", "severity": "critical", "quote": "we skip the tests"}]
+    endpoint.script = lambda call: citing("launch in June") | {"findings": findings}
+    verdict = council("-m", "review", "-f", "plan.md", "Sound?", *endpoint.flags).out
+    assert "✓ “We will never launch in June.”" in verdict
+    assert "✗ quote not found" in verdict
+    debate_shown = endpoint.requests[-1].prompt.partition("# The debate")[2]
+    reports = [council("show", "last", "--format", kind).out for kind in ("markdown", "html")]
+    for shown in (debate_shown, *reports):
+        assert "We will never launch in June." in shown
+        assert "If cash allows, hire two people." in shown
+
+
 def test_what_a_folder_left_out_is_a_warning_and_reaches_no_model(council, endpoint):
     Path("app").mkdir()
     files = {"plan.md": PLAN, ".env": "TOKEN=hunter2", ".gitignore": "*.log", "debug.log": "hunter2"}
