@@ -16,7 +16,13 @@ PROMPTS = DATA_ROOT / "prompts"
 def project_root() -> Path:
     """The git root, else the working folder."""
     here = Path.cwd().resolve()
-    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    return next((folder for folder in (here, *here.parents) if is_repository(folder)), here)
+
+
+def is_repository(folder: Path) -> bool:
+    """A worktree's `.git` is a file that names its repository. A sandbox may leave an empty one of either kind."""
+    git = folder / ".git"
+    return os.path.isfile(git / "HEAD") or (os.path.isfile(git) and git.stat().st_size > 0)  # noqa: PTH113
 
 
 def user_config_dir() -> Path:

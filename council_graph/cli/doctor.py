@@ -78,7 +78,7 @@ def _search(has_skill: bool) -> Check:
 
 
 def _documents() -> Check:
-    if find_spec("markitdown"):
+    if find_spec("office_oxide"):
         return Check(True, "PDF, Word, PowerPoint and Excel files can be read.")
     return Check(
         False, "Text only. For PDF and Office files, run in the checkout: pip install '.[documents]'"

@@ -33,7 +33,7 @@ def changed_lines(name: str, text: str) -> list[Line]:
         elif marker not in " +-\\" or (old_left <= 0 and new_left <= 0):
             old_left = new_left = 0
             if line.startswith(("--- ", "+++ ")) and not line.startswith("/dev/null", 4):
-                path = _path(line[4:])
+                path = header_path(line[4:])
         elif marker != "\\":
             place = f"{path}:{old_line}{REMOVED}" if marker == "-" else f"{path}:{new_line}"
             lines.append(Line(marker, line[1:], place))
@@ -44,7 +44,8 @@ def changed_lines(name: str, text: str) -> list[Line]:
     return lines
 
 
-def _path(header: str) -> str:
+def header_path(header: str) -> str:
+    """The file that a `---` or `+++` line names."""
     path = header.partition("\t")[0]
     if path.startswith('"'):
         path = path.strip('"')

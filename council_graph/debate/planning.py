@@ -109,7 +109,7 @@ def number_sources(
     if (total := sum(size for size, _ in sizes)) > limit:
         largest = ", ".join(f"{name} ({size:,})" for size, name in sorted(sizes, reverse=True)[:3])
         raise CouncilInputError(
-            f"The question and sources hold {total:,} characters, over the limit of {limit:,}. "
+            f"The question and sources hold {total:,} characters, {total - limit:,} over the limit of {limit:,}. "
             f"The largest: {largest}. Leave some out, or raise --max-source-chars."
         )
     return sources

@@ -7,20 +7,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 from council_graph.errors import CouncilInputError
-from council_graph.sources.documents import MAX_DOCUMENT_BYTES, damaged, is_document, read_document
+from council_graph.sources.documents import MAX_DOCUMENT_BYTES, is_document, read_document
 from council_graph.sources.folders import SECRET, walk
+from council_graph.sources.plain import may_shrink, read_plain
 from council_graph.sources.secrets import has_secret_name, private_key_line
-from council_graph.sources.text import decode
-from council_graph.sources.unusable import TooLong, Unusable, listed
+from council_graph.sources.unusable import TooLong, Unusable, damaged, listed, printable
 
 _STDIN = "stdin"
 _HEAD_BYTES = 8192
 _MAX_BYTES_PER_CHARACTER = 4
+_MAX_SHRINKING_BYTES = 30_000_000
 _MAX_FOLDER_ENTRIES = 20_000
 _LARGEST_SHOWN = 5
 
@@ -134,31 +134,24 @@ def _locate(given: str) -> tuple[Path, os.stat_result]:
     if not given:
         raise CouncilInputError("A file's path is empty. Name a file, a folder, or - for standard input.")
     if given.startswith(("http://", "https://")):
-        raise CouncilInputError(
-            f"{_printable(given)} is a link. Save the page or document and give the file."
-        )
+        raise CouncilInputError(f"{printable(given)} is a link. Save the page or document and give the file.")
     path = Path(given)
     try:
         path = Path(os.path.expanduser(path))  # noqa: PTH111
         return path, path.stat()
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise CouncilInputError(
-            f"{_printable(given)} does not exist. Check the path; the working folder is {Path.cwd()}."
+            f"{printable(given)} does not exist. Check the path; the working folder is {Path.cwd()}."
         ) from None
     except OSError as error:
-        raise _unreadable(_printable(given[:200]), error) from error
+        raise _unreadable(printable(given[:200]), error) from error
 
 
 def _display(path: Path) -> str:
     absolute = Path(os.path.abspath(path))  # noqa: PTH100
     here = Path.cwd()
     name = (absolute.relative_to(here) if absolute.is_relative_to(here) else absolute).as_posix()
-    return f"./{name}" if name == _STDIN else _printable(name)
-
-
-def _printable(name: str) -> str:
-    """A file's name may hold line breaks, terminal escapes, or bytes that are not text."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)
+    return f"./{name}" if name == _STDIN else printable(name)
 
 
 def _unreadable(name: str, error: OSError) -> Unusable:
@@ -209,11 +202,12 @@ def _read_stream(stream: BinaryIO, name: str, limit: int) -> tuple[str, list[str
     most = (limit + 1) * _MAX_BYTES_PER_CHARACTER
     data = head + _take(stream, most) if len(head) == _HEAD_BYTES else head
     if len(data) > max(most, _HEAD_BYTES):
-        raise TooLong(limit)
-    try:
-        return decode(data, name), []
-    except CouncilInputError as error:
-        raise Unusable(str(error), "binary") from None
+        if may_shrink(data, name):
+            most = max(most, _MAX_SHRINKING_BYTES)
+            data += _take(stream, most + 1 - len(data))
+        if len(data) > most:
+            raise TooLong(limit)
+    return read_plain(data, name)
 
 
 def _is_binary(head: bytes) -> bool:
@@ -244,13 +238,15 @@ def _over_limit(
     """`at_least` is how far the first of `unread` had got, if reading stopped inside it."""
     sizes = [(len(text), f"{name} ({len(text):,} characters)") for name, text in texts]
     if at_least is not None and not _is_text_file(unread[0]):
-        sizes.append((at_least, f"{unread[0].name} (over {limit:,} characters)"))
-    by_size = sorted(unread, key=lambda source: source.size or 0, reverse=True)
-    for source in islice(filter(_is_text_file, by_size), _LARGEST_SHOWN):
-        sizes.append((source.size or 0, f"{source.name} ({source.size:,} bytes)"))
+        sizes.append((max(at_least, limit + 1), f"{unread[0].name} (over {limit:,} characters)"))
+    on_disk = [source for source in unread if _is_text_file(source)]
+    sizes += [(source.size or 0, f"{source.name} ({source.size:,} bytes)") for source in on_disk]
+    total = sum(size for size, _ in sizes)
+    how_sure = "at least " if len(on_disk) < len(unread) else "about " if on_disk else ""
     largest = ", ".join(label for _, label in sorted(sizes, reverse=True)[:_LARGEST_SHOWN])
     return CouncilInputError(
-        f"The sources are over the limit of {limit:,} characters in all. Largest: {largest}. "
+        f"The sources have {how_sure}{total:,} characters in all, which is {how_sure}{total - limit:,} over "
+        f"the limit of {limit:,} characters. Largest: {largest}. "
         "Give fewer or shorter sources, or raise --max-source-chars."
     )
 
@@ -260,5 +256,5 @@ def _is_text_file(source: _Source) -> bool:
     if isinstance(source.origin, Path) and source.size:
         with suppress(OSError), source.origin.open("rb") as stream:
             head = stream.read(_HEAD_BYTES)
-            return not (_is_binary(head) or is_document(head, source.name))
+            return not (_is_binary(head) or is_document(head, source.name) or may_shrink(head, source.name))
     return False

@@ -4,22 +4,27 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from council_graph.errors import CouncilInputError
+from council_graph.paths import is_repository
 from council_graph.sources.secrets import SECRET_FOLDERS, has_secret_name
 from council_graph.sources.text import decode
 
 SECRET = "possible secrets"
 _NEVER_READ = frozenset({".git", ".council"})
-_LOCK_FILES = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum")
+_LOCK_FILES = (
+    *("*.lock", "*.lockfile", "*.lock.json", "*.lock.hcl", "*-lock.json", "*-lock.yaml", "pylock*.toml"),
+    *("npm-shrinkwrap.json", "go.sum", "go.work.sum", "Package.resolved"),
+)
 _MAX_IGNORE_BYTES = 1_000_000
 # Git matches a pattern against the path itself, pathspec against its parents too, so "!docs/" would bring
 # back ignored files under docs. A last segment that no real name can have pins a pattern to the path's end.
 _FILE_END, _FOLDER_END, _ANY_END = "/\0f", "/\0d", "/\0?"
+_NO_NAME = "\1"
 
 # Each ignore file's patterns with the folder they are relative to, outermost first.
 _Rules = list[tuple[Path, GitIgnoreSpec]]
@@ -66,11 +71,15 @@ def _reason_to_skip(path: Path, root: Path, rules: _Rules) -> str | None:
         return "links within the folder" if inside else "links that lead outside"
     if is_folder:
         return SECRET if path.name in SECRET_FOLDERS else None
+    return reason_by_name(path) or (None if path.is_file() else "pipes, sockets or devices")
+
+
+def reason_by_name(name: PurePath | str) -> str | None:
+    """Why a file of this name is left out of a folder, a diff or a mail."""
+    path = PurePath(name)
     if has_secret_name(path):
         return SECRET
-    if any(path.match(pattern) for pattern in _LOCK_FILES):
-        return "lock files"
-    return None if path.is_file() else "pipes, sockets or devices"
+    return "lock files" if any(path.match(pattern) for pattern in _LOCK_FILES) else None
 
 
 def _is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:
@@ -84,12 +93,20 @@ def _is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:
 
 def _inherited_rules(root: Path) -> _Rules:
     """The rules of the folders from the git root down to `root`'s parent."""
-    git_root = next((folder for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), root)
+    git_root = next((folder for folder in (root, *root.parents) if is_repository(folder)), root)
     rules: _Rules = []
     for parent in reversed(root.parents):
         if parent.is_relative_to(git_root):
             rules += _own_rules(parent)
-    return rules
+    if not _is_ignored(root, True, rules):
+        return rules
+    # Naming an ignored folder overrides a pattern that hides all that is in it, as the store's `*` does.
+    return [(base, _without_matches(spec, root.relative_to(base) / _NO_NAME)) for base, spec in rules]
+
+
+def _without_matches(spec: GitIgnoreSpec, file: PurePath) -> GitIgnoreSpec:
+    path = file.as_posix() + _FILE_END
+    return GitIgnoreSpec([pattern for pattern in spec.patterns if not pattern.match_file(path)])
 
 
 def _own_rules(folder: Path) -> _Rules:

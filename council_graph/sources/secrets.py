@@ -7,14 +7,20 @@ from pathspec import GitIgnoreSpec
 
 _SECRET_NAMES = GitIgnoreSpec.from_lines(
     """
-    .env .env.* .env-* *.env .envrc .dev.vars
-    !.env*.example !.env*.sample !.env*.template !.env*.dist
+    .env .env[._-]* .env[0-9]* *.env *.env.local .envrc .flaskenv .dev.vars .dev.vars.* .secrets .vault-token
     *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx id_rsa id_dsa id_ecdsa id_ed25519
-    .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .dockercfg kubeconfig
-    credentials.json credentials.toml client_secret*.json secrets.json secrets.toml secrets.yaml secrets.yml
-    *.tfstate *.tfstate.backup *.tfvars
+    .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .s3cfg .boto .htpasswd .git-credentials .dockercfg
+    .dockerconfigjson kubeconfig *.kubeconfig .terraformrc credentials.tfrc.json
+    credentials .credentials.json credentials.json credentials.toml credentials.yaml credentials.yml
+    application_default_credentials.json client_secret*.json secrets.json secrets.toml secrets.yaml secrets.yml
+    *.tfstate *.tfstate.* *.tfvars *.tfvars.json
+    !*.example !*.sample !*.template !*.dist
     """.split()  # noqa: SIM905
 )
+# Common names, which hold a login only in these folders.
+_SECRET_PATHS = (".docker/config.json", ".codex/auth.json", "containers/auth.json", "gh/hosts.yml")
+# An editor's or a person's copy holds what the file did.
+_COPY = re.compile(r"^#|(?:[~#]|\.(?:bak|backup|old|orig|save|swp|tmp)| copy(?: \d)?| \(\d\)){1,3}$")
 SECRET_FOLDERS = frozenset({".ssh", ".aws", ".azure", ".gnupg", ".kube"})
 
 # Key material must follow the header, so that code which only mentions the header is still read.
@@ -25,8 +31,8 @@ _PRIVATE_KEY = re.compile(
 
 
 def has_secret_name(path: PurePath) -> bool:
-    name = path.name.lower()
-    return name == "credentials" or _SECRET_NAMES.match_file(name)
+    name = _COPY.sub("", path.name.lower())
+    return _SECRET_NAMES.match_file(name) or f"{path.parent.name}/{name}" in _SECRET_PATHS
 
 
 def private_key_line(text: str) -> int | None:

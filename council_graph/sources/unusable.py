@@ -22,8 +22,28 @@ class TooLong(Exception):
         self.at_least = at_least
 
 
+def damaged(name: str) -> Unusable:
+    return Unusable(f"{name} is damaged and cannot be opened. Save or export it again.", "damaged")
+
+
+def encrypted(name: str) -> Unusable:
+    return Unusable(f"{name} is encrypted. Save a copy without the password.", "encrypted")
+
+
+def too_large(name: str, how: str) -> Unusable:
+    return Unusable(
+        f"{name} {how}, too much to open safely. Export the part that matters as PDF, CSV or text.",
+        "documents too large to open",
+    )
+
+
 def listed(names: Sequence[str]) -> str:
     """A list for a message, short however many names there are and however long."""
     shown = ", ".join(name if len(name) <= 80 else f"…{name[-79:]}" for name in names[:_NAMES_SHOWN])
     rest = len(names) - _NAMES_SHOWN
     return f"{shown} and {rest:,} more" if rest > 0 else shown
+
+
+def printable(name: str) -> str:
+    """A file's name may hold line breaks, terminal escapes, or bytes that are not text."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)

@@ -1,50 +1,96 @@
-"""Excel sheets as CSV. MarkItDown's converter rounds numbers and writes NaN for empty cells."""
+"""Excel sheets as CSV, with each formula beside its value."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator
-from datetime import datetime, time
 from typing import Any
 
-from openpyxl import load_workbook  # type: ignore[import-untyped]
+from openpyxl import load_workbook
+from openpyxl.cell.rich_text import CellRichText
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils import get_column_letter
 
-from council_graph.sources.unusable import TooLong
+from council_graph.debate.markup import lowered, raised
+from council_graph.sources.figures import figure
+from council_graph.sources.packages import Parts, pack
+from council_graph.sources.unusable import TooLong, listed
 
-# A quoted or escaped % in a number format is only a label: it does not scale the value.
-_FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_].')
+# openpyxl's streaming reader, which alone can stop at the limit, tells none of these.
+_HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^<>]* hidden="(?:1|true)"')
+_HIDDEN_COLUMNS = re.compile(rb'<col (?=[^<>]*hidden="(?:1|true)")(?=[^<>]*min="(\d+)")[^<>]*max="(\d+)"')
+_FORMULA = re.compile(rb"<f[ >]")
+_TO_BE_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+
+_UNCALCULATED = "(not calculated)"
 
 
-def sheets(package: io.BytesIO, limit: int) -> Iterator[tuple[str, str]]:
-    """Each sheet's label and rows."""
-    results = load_workbook(package, read_only=True, data_only=True)
-    formulas = load_workbook(package, read_only=True)
-    for result_sheet, formula_sheet in zip(results.worksheets, formulas.worksheets, strict=True):
+def read_sheets(parts: Parts, name: str, limit: int) -> tuple[list[tuple[str, str]], list[str]]:
+    """Each sheet's label and rows, and notes for the user."""
+    package = pack(parts)
+    reader = ExcelReader(io.BytesIO(package), read_only=True, data_only=True, rich_text=True)
+    reader.read()
+    formulas = load_workbook(io.BytesIO(package), read_only=True)
+    paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+    # Some scripts save 0 for every formula, and ask Excel to calculate when it opens the file.
+    zero_is_unknown = bool(_TO_BE_CALCULATED.search(parts.get("xl/workbook.xml", b"")))
+    sheets, length = [], 0
+    for sheet in reader.wb.worksheets:
         table = io.StringIO()
         writer = csv.writer(table, lineterminator="\n")
-        # Some programs record a wrong size for the sheet, which would cut rows off.
-        result_sheet.reset_dimensions()
-        formula_sheet.reset_dimensions()
-        for cells, entries in zip(result_sheet.rows, formula_sheet.values, strict=True):
-            row = [_shown(cell, entry) for cell, entry in zip(cells, entries, strict=True)]
-            while row and not row[-1]:
-                row.pop()
-            if row:
-                writer.writerow(row)
-            if table.tell() > limit:
-                raise TooLong(table.tell())
-        hidden = "" if result_sheet.sheet_state == "visible" else " (hidden)"
-        yield f'"{result_sheet.title}"{hidden}', table.getvalue()
+        for row in _rows(sheet, formulas[sheet.title], parts[paths[sheet.title]], zero_is_unknown):
+            length += writer.writerow(row)
+            if length > limit:
+                raise TooLong(length)
+        hidden = "" if sheet.sheet_state == "visible" else " (hidden)"
+        sheets.append((f'"{sheet.title}"{hidden}', table.getvalue()))
+    unknown = [label for label, text in sheets if _UNCALCULATED in text]
+    note = (
+        f"{name} has formulas that were never calculated, on {listed(unknown)}. "
+        "The council sees no value for them: open the file in a spreadsheet and save it."
+    )
+    return sheets, [note] if unknown else []
 
 
-def _shown(cell: Any, entry: object) -> str:
+def _rows(sheet: Any, formulas: Any, xml: bytes, zero_is_unknown: bool) -> Iterator[list[str]]:
+    # Some programs record a wrong size for the sheet, which would cut rows off.
+    sheet.reset_dimensions()
+    formulas.reset_dimensions()
+    for span in _HIDDEN_COLUMNS.findall(xml):
+        yield [f"[Hidden column {' to '.join(get_column_letter(int(n)) for n in dict.fromkeys(span))}]"]
+    hidden_rows = set(map(int, _HIDDEN_ROW.findall(xml)))
+    # A formula names rows by number, so the count must survive the empty rows that are dropped.
+    numbered, last = bool(_FORMULA.search(xml)), 0
+    for number, (cells, entries) in enumerate(zip(sheet.rows, formulas.rows, strict=True), start=1):
+        pairs = zip(cells, entries, strict=True)
+        row = ["" if entry.value is None else _cell(cell, entry, zero_is_unknown) for cell, entry in pairs]
+        while row and not row[-1]:
+            row.pop()
+        if not row:
+            continue
+        if numbered and number > last + 1:
+            yield [f"[Row {number}]"]
+        yield [f"(hidden row) {row[0]}", *row[1:]] if number in hidden_rows else row
+        last = number
+
+
+def _cell(cell: Any, entry: Any, zero_is_unknown: bool) -> str:
     value = cell.value
-    if value is None:
-        # A workbook written by a script holds formulas that nothing has calculated yet.
-        return entry if isinstance(entry, str) and cell.data_type == "n" else ""
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        is_percent = "%" in _FORMAT_LITERAL.sub("", cell.number_format)
-        return f"{value * 100:.15g}%" if is_percent else f"{value:.15g}"
-    return str(value)
+    if isinstance(value, CellRichText):
+        text = "".join(_styled(str(run), getattr(run, "font", None)) for run in value)
+    else:
+        text = "" if value is None else _styled(figure(value, cell.number_format), cell.font)
+    if entry.data_type != "f":
+        return text
+    if cell.data_type == "n" and (value is None or (value == 0 and zero_is_unknown)):
+        text = _UNCALCULATED
+    # An array formula keeps its text in an attribute, and a what-if table has none.
+    formula = entry.value if isinstance(entry.value, str) else getattr(entry.value, "text", None)
+    return f"{text} {{{entry.coordinate}{formula}}}".lstrip() if formula else text
+
+
+def _styled(text: str, font: Any) -> str:
+    if font is None or not text.strip():
+        return text
+    text = {"superscript": raised, "subscript": lowered}.get(font.vertAlign, str)(text)
+    return f"~~{text}~~" if font.strike else text

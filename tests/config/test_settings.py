@@ -79,8 +79,9 @@ def test_a_mistake_in_council_toml_names_the_file_and_the_place(council, workspa
 
 
 def test_the_project_is_the_git_root(council, endpoint, workspace, monkeypatch):
-    for folder in (".git", "src/deep"):
+    for folder in (".git", "src/deep", "src/.git"):  # A sandbox leaves an empty .git, which is no repository.
         (workspace / folder).mkdir(parents=True)
+    (workspace / ".git/HEAD").write_text("ref: refs/heads/main\n")
     (workspace / "council.toml").write_text('mode = "duel"\njournal = "notes"')
     monkeypatch.chdir("src/deep")
     assert council(QUESTION, *endpoint.flags, "--json").json["mode"] == "duel"

@@ -31,6 +31,7 @@ def test_codex_holds_a_debate_with_its_hired_members(tmp_path, model):
     home, project, scratch = tmp_path / "Ann's home", tmp_path / "project", tmp_path / "scratch"
     for folder in (home / ".codex", project / "docs", project / ".git", scratch):
         folder.mkdir(parents=True)
+    (project / ".git/HEAD").write_text("ref: refs/heads/main\n")
     (home / ".codex/config.toml").write_text(CONFIG.format(port=model.server_port))
     (project / "docs/plan.md").write_text("The free plan has 4,000 users, of whom 2% upgrade.\n")
     (project / "yaml.py").write_text("raise SystemExit('The project shadowed an import.')\n")
@@ -59,7 +60,7 @@ def test_codex_holds_a_debate_with_its_hired_members(tmp_path, model):
     assert max(map(len, model.printed)) < 8_000
     # Codex sometimes leaves empty `.agents` and `.codex` folders behind, so only files count.
     holding_files = {path.relative_to(project).parts[0] for path in project.rglob("*") if path.is_file()}
-    assert holding_files == {".council", "docs", "yaml.py"}
+    assert holding_files == {".council", ".git", "docs", "yaml.py"}
     for prompt_file, request in model.requests.items():
         context = model.contexts[prompt_file]
         assert QUESTION not in context, "A sub-agent inherited the host's conversation."

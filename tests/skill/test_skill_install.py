@@ -32,6 +32,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "home").mkdir()
     (tmp_path / "project/.git").mkdir(parents=True)
+    (tmp_path / "project/.git/HEAD").write_text("ref: refs/heads/main\n")
     (tmp_path / "project/src").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))

@@ -145,9 +145,17 @@ def test_the_refusal_names_the_largest_texts_even_those_not_reached():
         read_files(["."], limit=1000)
     largest = "Largest: z.log (5,000,000,000 bytes), b.md (700 characters), a.md (600 characters)."
     assert largest in str(refusal.value)
+    assert "at least 5,000,001,300 characters in all" in str(refusal.value)
     assert "--max-source-chars" in str(refusal.value)
     with pytest.raises(CouncilInputError, match=r"Largest: z\.log"):
         read_files(["z.log"], limit=1000)
+
+
+def test_the_refusal_says_how_far_over_the_limit_the_sources_are():
+    Path("a.md").write_text("a" * 600)
+    Path("b.md").write_text("b" * 700)
+    with pytest.raises(CouncilInputError, match="have 1,300 characters in all, which is 300 over the limit"):
+        read_files(["."], limit=1000)
 
 
 def test_an_endless_pipe_is_refused():

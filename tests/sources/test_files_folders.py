@@ -66,11 +66,24 @@ def test_everything_left_out_is_listed_with_its_reason():
     ]
 
 
+@pytest.mark.parametrize("rules", [{".council/.gitignore": "*"}, {".gitignore": "*.log\n.council/**"}])
+def test_an_ignored_folder_that_is_named_is_read_though_its_files_are_ignored_too(rules):
+    write({".git/HEAD": "x", ".gitignore": "*.log", **rules})
+    write(dict.fromkeys([".council/memory/2026-01-05.md", ".council/memory/a.log"], "x"))
+    assert names(".council/memory") == [".council/memory/2026-01-05.md"]
+
+
 def test_parent_rules_apply_up_to_the_git_root_only():
     write(
-        {"../.gitignore": "*.py", ".git/info/exclude": "*.tmp", ".gitignore": "\ufeff*.log\r\n/src/old\r\n"}
+        {
+            "../.gitignore": "*.py",
+            ".git/HEAD": "x",
+            ".git/info/exclude": "*.tmp",
+            ".gitignore": "\ufeff*.log\r\n/src/old\r\n",
+        }
     )
     write(dict.fromkeys(["src/a.py", "src/a.log", "src/a.tmp", "src/old/a.py"], "x"))
+    Path("src/.git").mkdir()  # as a sandbox leaves one
     assert names("src") == ["src/a.py"]
 
 

@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != "HEAD"}
 
 
 def copy_project(folder):
