@@ -34,6 +34,8 @@ def workspace(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("HF_HOME", MODEL_CACHE)
+    # The secret scanner's rules take seconds to compile.
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "rules"))
     folder = tmp_path_factory.mktemp("project")
     monkeypatch.chdir(folder)
     return folder

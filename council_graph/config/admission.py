@@ -11,6 +11,7 @@ from council_graph.debate.record import Debate, Inquiry, Notice
 from council_graph.debate.request import Request
 from council_graph.debate.revisit import reopen
 from council_graph.errors import CouncilInputError, unknown
+from council_graph.sources.masking import mask_secrets
 
 _NO_SEARCH = "Set TAVILY_API_KEY, run as a skill with --model host, or pass search= in Python."
 # The fewest calls that read the sources: framing, one turn, and the verdict.
@@ -41,6 +42,7 @@ def admit(
     if not isinstance(text, str):
         raise CouncilInputError(f"The question must be text, not {type(text).__name__}.")
     limit = settings.max_source_chars
+    text, request, masked = _without_secrets(text, request, settings)
     if request.action == "debate":
         debate = _new_debate(text, request, settings, catalog)
     elif earlier is None or earlier.judgement is None:
@@ -57,10 +59,24 @@ def admit(
         )
     if debate.plan.research and not settings.can_search:
         _go_without_research(debate, bool(request.research), dry_run)
-    debate.notices += [Notice(text=note) for note in notes]
+    debate.notices += [Notice(text=note) for note in (*notes, *masked)]
     if settings.token_budget and not dry_run:
         _check_budget(debate, settings.token_budget)
     return Admitted(text, request, settings, debate)
+
+
+def _without_secrets(text: str, request: Request, settings: Settings) -> tuple[str, Request, list[str]]:
+    """What is over the limit is about to be refused, and is not scanned."""
+    given = request.sources or []
+    if len(text) + sum(len(source.text) for source in given) > 2 * settings.max_source_chars:
+        return text, request, []
+    text, notes = mask_secrets(text, "the question", settings.api_key)
+    sources = []
+    for source in given:
+        masked, remarks = mask_secrets(source.text, source.name, settings.api_key)
+        sources.append(source.model_copy(update={"text": masked}))
+        notes += remarks
+    return text, request.model_copy(update={"sources": sources}) if given else request, notes
 
 
 def _new_debate(text: str, request: Request, settings: Settings, catalog: Catalog) -> Debate:

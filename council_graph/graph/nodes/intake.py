@@ -22,7 +22,8 @@ _NODES_BESIDE_ROUNDS = 9
 
 
 async def intake(state: State, context: RunContext) -> Next:
-    debate = (context.admitted or _admit_input(state, context)).debate.model_copy(deep=True)
+    admitted = context.admitted or await in_thread(lambda: _admit_input(state, context))
+    debate = admitted.debate.model_copy(deep=True)
     if debate.inquiry:
         return go("followup", inquiry=debate.inquiry)
     _check_recursion_limit(debate)
