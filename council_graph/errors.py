@@ -14,6 +14,14 @@ class CouncilInputError(ValueError):
     """The question, a setting or a file is wrong. The message names the cause and the fix."""
 
 
+class Obstructed(CouncilInputError):
+    """A stored run can go on once `problem` is fixed. An evaluation goes on by a command of its own."""
+
+    def __init__(self, problem: str, run_id: str) -> None:
+        super().__init__(f"{problem} Fix that, then run: council resume {run_id}")
+        self.problem = problem
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> CouncilInputError:
     names = list(known)
     nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.5)

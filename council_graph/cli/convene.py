@@ -10,7 +10,8 @@ def convene(flags: Namespace) -> int:
     arguments = arguments_from(flags, flags.question)
     settings = arguments.settings()
     question = text_or_stdin(flags.question, settings.max_source_chars)
-    check_destination(flags, *(flags.files or []), flags.persona_file)
+    piped = "-" if flags.question == "-" else None
+    check_destination(flags, *(flags.files or []), flags.persona_file, piped)
     admitted = arguments.admit(question, settings, dry_run=flags.dry_run)
     if flags.dry_run:
         from council_graph.cli.dry_run import dry_run

@@ -33,21 +33,21 @@ def debate(admitted: Admitted, arguments: Arguments, flags: Namespace) -> int:
 
 def resume(flags: Namespace) -> int:
     run, arguments = find_run(store_home(), flags.run), arguments_from(flags)
-    check_destination(flags)
+    check_destination(flags, *run.source_files())
     is_followup = run.manifest().followup is not None
     return _hold(partial(actions.resume, run.id, flags.skip), arguments, flags, run, is_followup)
 
 
 def followup(flags: Namespace) -> int:
     run, arguments = find_run(store_home(), flags.run), arguments_from(flags, flags.text)
-    check_destination(flags)
+    check_destination(flags, *run.source_files())
     text = text_or_stdin(flags.text, arguments.settings().max_source_chars)
     return _ask(run, flags, text, flags.member)
 
 
 def revisit(flags: Namespace) -> int:
     run, arguments = find_run(store_home(), flags.run), arguments_from(flags, flags.text)
-    check_destination(flags, *(flags.files or []))
+    check_destination(flags, *(flags.files or []), *run.source_files())
     text = text_or_stdin(flags.text, arguments.settings().max_source_chars)
     return _hold(partial(actions.revisit, run.id, text), arguments, flags)
 

@@ -4,11 +4,11 @@ import sys
 from argparse import Namespace
 
 from council_graph.cli.failure import FAILED, complain
-from council_graph.cli.flags import arguments_from, command_line
+from council_graph.cli.flags import arguments_from, command_line, lasting_path
 from council_graph.cli.hosting import waiting_json
 from council_graph.cli.output import check_destination, deliver
 from council_graph.concurrency import run_blocking
-from council_graph.errors import unknown
+from council_graph.errors import CouncilInputError, Obstructed, unknown
 from council_graph.evaluation.arms import ARMS
 from council_graph.evaluation.bench import Stopped
 from council_graph.evaluation.evaluate import Waiting, evaluate
@@ -38,6 +38,8 @@ def run_evaluation(flags: Namespace) -> int:
     except Stopped as error:
         complain(f"{error}\nNothing is lost. To go on: {_same_command(flags)}")
         return FAILED
+    except Obstructed as error:
+        raise CouncilInputError(f"{error.problem} Fix that, then run: {_same_command(flags)}") from None
     except KeyboardInterrupt:
         complain(f"Interrupted. Finished calls are saved. To go on: {_same_command(flags)}")
         raise
@@ -63,7 +65,7 @@ def _arms(listed: str) -> list[str]:
 
 def _same_command(flags: Namespace) -> str:
     """Without `--skip`."""
-    words = ["eval", str(flags.cases.resolve()), "--arms", flags.arms, f"--seed={flags.seed}"]
+    words = ["eval", lasting_path(flags.cases), "--arms", flags.arms, f"--seed={flags.seed}"]
     for name in _REPEATED:
         if (value := getattr(flags, name)) is not None:
             words += [f"--{name.replace('_', '-')}", str(value)]

@@ -5,9 +5,11 @@ import shlex
 import sys
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 from council_graph.config.arguments import Arguments, DebateArguments
 from council_graph.errors import CouncilInputError
+from council_graph.paths import project_root
 from council_graph.sources.text import decode
 
 # The most that a character takes in UTF-8 or UTF-16.
@@ -39,7 +41,7 @@ def resume_command(run_id: str, flags: Namespace) -> str:
     words = ["resume", run_id]
     if flags.model and flags.model != "host":
         words += ["--model", flags.model]
-    if flags.journal:
+    if flags.journal and not _in_project(flags.journal):
         words += ["--journal", str(flags.journal.resolve())]
     return command_line(words, flags)
 
@@ -56,5 +58,14 @@ def command_line(start: list[str], flags: Namespace) -> str:
     if flags.format != "markdown":
         words += ["--json"] if flags.format == "json" else ["--format", flags.format]
     if flags.output:
-        words += ["--output", str(flags.output.resolve())]
+        words += ["--output", lasting_path(flags.output)]
     return f"{os.environ.get('COUNCIL_COMMAND') or 'council'} {shlex.join(words)}"
+
+
+def lasting_path(path: Path) -> str:
+    """Relative within the project, so that a command still works after the project's folder is renamed."""
+    return f"./{os.path.relpath(path.resolve())}" if _in_project(path) else str(path.resolve())
+
+
+def _in_project(path: Path) -> bool:
+    return path.resolve().is_relative_to(project_root())

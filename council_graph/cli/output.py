@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from council_graph.cli.failure import complain
@@ -18,8 +19,22 @@ def check_destination(flags: Namespace, *inputs: str | Path | None) -> None:
         raise CouncilInputError(f"--output {path} is a folder. Name a file.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise CouncilInputError(f"Cannot write --output {path}: its folder is missing or read-only.")
-    if path.is_file() and any(Path(name).resolve() == path.resolve() for name in filter(None, inputs)):
+    if path.is_file() and any(_reads(name, path) for name in filter(None, inputs)):
         raise CouncilInputError(f"--output {path} would replace a file that is read. Name another file.")
+
+
+def _reads(given: str | Path, file: Path) -> bool:
+    from council_graph.sources.folders import walk  # `show` starts sooner without it
+
+    with suppress(OSError, ValueError, RuntimeError):  # a missing input has an error of its own
+        if given == "-":
+            return os.path.samestat(os.fstat(sys.stdin.fileno()), file.stat())
+        path = Path(given).expanduser()
+        if not path.is_dir():
+            return path.samefile(file)
+        if file.resolve().is_relative_to(path.resolve()):
+            return any(not left_out and file.samefile(path / name) for name, left_out in walk(path))
+    return False
 
 
 def deliver(text: str, flags: Namespace) -> None:

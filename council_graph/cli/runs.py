@@ -17,8 +17,8 @@ from council_graph.runs.store import Run, all_runs, find_run, started
 
 
 def show(flags: Namespace) -> int:
-    check_destination(flags)
     run = find_run(store_home(), flags.run)
+    check_destination(flags, *run.source_files())
     result = run.result()
     if result is None:
         state = (

@@ -38,6 +38,7 @@ _RUN_KEYS = (
     *("model", "moderator_model", "member_models", "base_url"),
     *("timeout", "concurrency", "token_budget", "max_source_chars", "journal"),
 )
+_NO_FOLDERS = ("", "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1")
 
 
 class Settings(BaseModel):
@@ -146,6 +147,11 @@ def _from_file(path: Path, *, trusted: bool) -> dict[str, Any]:
         if not isinstance(model, str | None):
             raise CouncilInputError(f'{path}: {key}: give a name in quotes, such as "ollama:qwen3".')
     if isinstance(values.get("journal"), str):
+        if values["journal"].strip().lower() in _NO_FOLDERS:
+            raise CouncilInputError(
+                f"{path}: journal: {values['journal']!r} is taken for a folder's name. "
+                'Write true or false without quotes, or a folder, such as "./decisions".'
+            )
         values["journal"] = path.parent / Path(values["journal"]).expanduser()
     if not trusted:
         _distrust(values, str(path))

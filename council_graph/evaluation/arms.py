@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -23,7 +24,7 @@ from council_graph.report.result import CouncilRunError, Result
 from council_graph.report.text import blocks, bullets, inline
 from council_graph.report.verdict import verdict_section
 from council_graph.runs import runner
-from council_graph.runs.store import Run
+from council_graph.runs.store import Damaged, Run
 from council_graph.speakers.base import CallInfo
 from council_graph.speakers.lineup import EVERYONE
 
@@ -159,7 +160,9 @@ async def _advance(bench: Bench, matter: Matter, name: str, prefix: str) -> Resu
             Admitted(matter.question, matter.request, context.settings, matter.debate), context, home, listen
         )
     run = Run(home, started.run_id)
-    saved = run.result()
+    saved = None
+    with suppress(Damaged):  # going on rebuilds it
+        saved = run.result()
     skip = [request.id for request in (saved.requests if saved else []) if prefix + request.id in bench.skip]
     return await runner.resume(run, context, skip, listen)
 

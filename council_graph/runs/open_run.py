@@ -15,7 +15,7 @@ from council_graph.debate.events import CouncilEvent, Noted
 from council_graph.debate.outcome import conclude
 from council_graph.debate.record import Debate
 from council_graph.debate.result import HostRequest
-from council_graph.errors import CouncilInputError
+from council_graph.errors import CouncilInputError, Obstructed
 from council_graph.graph.context import RunContext
 from council_graph.graph.graph import compile_graph
 from council_graph.graph.state import CouncilGraph, read
@@ -82,10 +82,7 @@ class OpenRun:
     async def _standing(self) -> Result:
         """The result of a run that is waiting for its host, or that had already ended."""
         if self.checkpoints.write_error:
-            raise CouncilInputError(
-                f"Cannot write to {self.run.home}: {self.checkpoints.write_error}. "
-                f"Fix that, then run: council resume {self.run.id}"
-            )
+            raise Obstructed(f"Cannot write to {self.run.home}: {self.checkpoints.write_error}.", self.run.id)
         snapshot = await self.snapshot()
         if requests := [self.mailbox.noting_stale(request) for request in self.pending(snapshot).values()]:
             return Result.model_validate(

@@ -52,6 +52,7 @@ async def resume(run: Run, context: RunContext, skip: Sequence[str], listen: Lis
         if "plan" not in snapshot.values and (revisited := run.manifest().revisit_of):
             opened = opened.with_context(earlier=await debate_of(find_run(run.home, revisited), context))
         keeping.remember(run, context)
+        run.forget_failure()
         # An answer that arrived at the last moment beats the skip.
         answers = {
             key: answer

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from council_graph.errors import CouncilInputError, describe
+from council_graph.paths import project_root
 from council_graph.report.result import Result
 from council_graph.runs.folder import Folder, cannot_write
 
@@ -104,6 +105,20 @@ class Run(Folder):
             self.write(
                 "followups.json", result.model_dump_json(indent=1, include={"format_version", "followups"})
             )
+
+    def forget_failure(self) -> None:
+        """Once the run goes on, a saved failure no longer says where it stands."""
+        with suppress(Damaged, OSError):
+            if (saved := self.result()) and saved.status == "failed":
+                self.path("result.json").unlink()
+                self.path("report.md").unlink()
+
+    def source_files(self) -> list[Path]:
+        """Their names are relative to the folder that the run began in, which is most likely one of these."""
+        with suppress(Damaged):
+            if saved := self.result():
+                return [base / source.name for source in saved.sources for base in (Path(), project_root())]
+        return []
 
     def read_json(self, name: str) -> dict[str, Any] | None:
         try:

@@ -12,7 +12,7 @@ from langgraph.types import interrupt
 from council_graph.concurrency import in_thread
 from council_graph.debate.record import Source
 from council_graph.debate.result import HostRequest
-from council_graph.errors import CouncilInputError
+from council_graph.errors import CouncilInputError, Obstructed
 from council_graph.paths import confined
 from council_graph.prompting.conversation import Conversation
 from council_graph.prompting.schemas import Schema
@@ -97,9 +97,7 @@ class Mailbox:
                 self._folder.mkdir(exist_ok=True)
                 path.write_bytes(text.encode())
         except OSError as error:
-            raise CouncilInputError(
-                f"Cannot write {path}: {error.strerror}. Fix that, then run: council resume {self._folder.parent.name}"
-            ) from None
+            raise Obstructed(f"Cannot write {path}: {error.strerror}.", self._folder.parent.name) from None
 
 
 class HostSpeaker(Speaker):
