@@ -55,7 +55,7 @@ def memo_of(result: ResultData) -> Memo | None:
             for filed in verdict.minority_reports
         ),
         Part("Also raised", [standing_line(f) for f in _serious(result, verdict, stated=False)], _LEFT_OUT),
-        Part("Quotes checked in your sources", _checked(verdict), _QUOTES),
+        Part("Quotes checked", _checked(verdict), _QUOTES),
         Part("Not verified", _not_found(result, verdict), _NOT_FOUND),
     ]
     count = blocks(_count(result, verdict, say), against_majority(verdict))
