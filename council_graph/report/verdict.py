@@ -181,7 +181,7 @@ def _parts(result: ResultData, verdict: Verdict, say: Phrases) -> list[Part]:
         *_since_earlier(result, say),
         Part("What it turns on" if verdict.outcome == "no_side" else "Why", reasons, _FIRST),
         Part("Evidence", checked, _SECOND),
-        Part("Corrected by code", corrections(verdict), _FIRST),
+        Part("Corrected by code", [] if verdict.advice else corrections(verdict), _FIRST),
         Part("Core insight", [inline(verdict.insight)], _THIRD),
         Part("Your concerns", concerns, _THIRD),
         *(

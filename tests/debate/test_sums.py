@@ -112,9 +112,8 @@ def test_the_verdicts_wrong_sum_is_sent_back_once_and_corrected_beneath_it(counc
     endpoint.script = lambda call: (
         summing(18.3) | {"advice": advice} if "summary" in call.schema["properties"] else None
     )
-    assert (
-        "= 12.3351, not 18.3" in council("Hire?", "-m", "vote", *endpoint.flags).out.partition("## Round")[0]
-    )
+    verdict = council("Hire?", "-m", "vote", *endpoint.flags).out.partition("## Round")[0]
+    assert verdict.count("= 12.3351, not 18.3") == 1
     assert sum("# Correction needed" in request.prompt for request in endpoint.requests) == 1
 
 
