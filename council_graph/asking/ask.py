@@ -15,7 +15,7 @@ from council_graph.asking.queue import CallQueue
 from council_graph.asking.reading import Unreadable, find_object
 from council_graph.asking.retry import Retries
 from council_graph.asking.usage import truncation, usage_of
-from council_graph.debate.budget import MOST_CALLS
+from council_graph.debate.budget import MOST_CALLS, picture_tokens
 from council_graph.debate.record import Call, Debate, Notice
 from council_graph.debate.replies import Form, R
 from council_graph.debate.sums import working, wrong_sums
@@ -131,6 +131,9 @@ def _fingerprint(speaker: Speaker, conversation: Conversation, call: CallInfo) -
 
 
 async def _hear(speaker: Speaker, conversation: Conversation, call: CallInfo, retries: Retries) -> Response:
+    if blind := speaker.blind_to(conversation.sources):
+        raise Fault(blind, "fatal")
+
     async def speak() -> Response:
         nonlocal conversation
         try:
@@ -149,7 +152,7 @@ def _count(
     answers: Answers[R], speaker: Speaker, conversation: Conversation, response: Response
 ) -> Notice | None:
     sent = conversation.text(whole_schema=not speaker.takes_schema)
-    answers.calls.append(usage_of(speaker.label, sent, response))
+    answers.calls.append(usage_of(speaker.label, sent, response, picture_tokens(conversation.sources)))
     return truncation(speaker.label, sent, response.input_tokens)
 
 

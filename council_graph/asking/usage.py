@@ -8,14 +8,14 @@ from council_graph.speakers.base import Response
 _SMALLEST_CONTEXT = 500
 
 
-def usage_of(model: str, sent: str, response: Response) -> Call:
+def usage_of(model: str, sent: str, response: Response, picture_tokens: int) -> Call:
     return Call(
         model=model,
         input_tokens=response.input_tokens,
         output_tokens=response.output_tokens,
         cached_tokens=response.cached_tokens,
         cache_write_tokens=response.cache_write_tokens,
-        estimated_input=estimate_tokens(sent),
+        estimated_input=estimate_tokens(sent) + picture_tokens,
         estimated_output=estimate_tokens(response.text),
     )
 

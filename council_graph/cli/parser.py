@@ -129,7 +129,7 @@ def _files(add: Callable[..., Any]) -> None:
         action="append",
         dest="files",
         metavar="PATH",
-        help='a source: file, folder or "-" (repeatable)',
+        help='a source: file, picture, folder or "-" (repeatable)',
     )
     add("--max-source-chars", type=int, metavar="N", help="the limit on all sources together (400,000)")
 

@@ -98,7 +98,10 @@ class Arguments:
             request.personas = [*(request.personas or []), *read_personas(Path(persona_file).expanduser())]
         if files := self.given.get("files"):
             reading = read_files(files, limit=settings.max_source_chars, stdin=self.stdin)
-            read = [SourceText(name=name[-300:], text=text) for name, text in reading.texts]
+            read = [
+                SourceText(name=name[-300:], text=text, picture=reading.pictures.get(name))
+                for name, text in reading.texts
+            ]
             request.sources, notes = [*(request.sources or []), *read], reading.notes
         return admit(text, request, settings, load_catalog(), earlier=earlier, notes=notes, dry_run=dry_run)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from council_graph.debate.agenda import panel_sizes
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.modes import Step
-from council_graph.debate.record import Call, Debate, HeldStep, Plan
+from council_graph.debate.record import Call, Debate, HeldStep, Plan, Source
 from council_graph.debate.result import Turn, Usage
 from council_graph.debate.schedule import foresee
 
@@ -30,7 +30,11 @@ def estimate_tokens(text: str) -> int:
 
 
 def material_tokens(debate: Debate) -> int:
-    return sum(estimate_tokens(source.text) for source in debate.quotable)
+    return sum(estimate_tokens(source.text) for source in debate.quotable) + picture_tokens(debate.sources)
+
+
+def picture_tokens(sources: Sequence[Source]) -> int:
+    return sum(source.picture.tokens for source in sources if source.picture)
 
 
 def spent(calls: Sequence[Call]) -> int:

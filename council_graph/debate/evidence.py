@@ -41,7 +41,10 @@ def _check(item: Cited, sources: Sequence[Source]) -> Evidence:
             location = source.url or (source.name if source.id == QUESTION else found.place)
             where = {"source": source.id, "location": location, "sentence": found.sentence}
             return evidence.model_copy(update={"check": "quoted", **where})
-    return evidence if item.source in UNSOURCED else evidence.model_copy(update={"check": "not_found"})
+    texts = [source.id for source in sources if not source.picture]
+    # Code cannot read a picture, and words that name no text, as a finding's do, may be from one.
+    is_open = item.source in UNSOURCED or (len(texts) < len(sources) and item.source not in texts)
+    return evidence if is_open else evidence.model_copy(update={"check": "not_found"})
 
 
 @lru_cache(maxsize=16)
@@ -54,6 +57,8 @@ def evidence_flags(
     evidence: Sequence[Evidence], prose: Iterable[str | None], sources: Sequence[Source]
 ) -> list[str]:
     flags = ["quote_not_found"] if any(item.check == "not_found" for item in evidence) else []
+    if any(source.picture for source in sources):
+        return flags  # any link may have been read from it
     # A checked quote is the source's own text, even where it stops halfway through a link.
     cited = (f"{item.claim} {item.quote if item.check != 'quoted' else ''}" for item in evidence)
     written = " ".join(filter(None, [*prose, *cited]))

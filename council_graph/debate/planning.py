@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from council_graph.debate.members import ALL, MODERATOR, Member, from_persona, slug
 from council_graph.debate.modes import Mode
+from council_graph.debate.pictures import check_pictures
 from council_graph.debate.record import Plan, Source
 from council_graph.debate.request import MAX_MEMBERS, Request, SourceText
 from council_graph.debate.triggers import Trigger, read_trigger
@@ -102,9 +103,10 @@ def number_sources(
     sources = list(held)
     for given in texts:
         text = given.text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
-        if not text.strip():
+        if not (text.strip() or given.picture):
             raise CouncilInputError(f"The source {given.name!r} is empty. Leave it out, or give its text.")
-        sources.append(Source(id=f"S{len(sources) + 1}", name=given.name, text=text))
+        sources.append(Source(id=f"S{len(sources) + 1}", name=given.name, text=text, picture=given.picture))
+    check_pictures([source.picture for source in sources if source.picture])
     sizes = [*((len(source.text), source.name) for source in sources), (len(question), "the question")]
     if (total := sum(size for size, _ in sizes)) > limit:
         largest = ", ".join(f"{name} ({size:,})" for size, name in sorted(sizes, reverse=True)[:3])

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from council_graph.debate.members import Member
 from council_graph.debate.modes import Memo, Mode, Step
+from council_graph.debate.pictures import Picture
 from council_graph.debate.result import (
     OTHER,
     Brief,
@@ -27,6 +28,8 @@ class Source(BaseModel):
     text: str
     url: str | None = None
     date: str | None = None
+    # If so, its text is empty.
+    picture: Picture | None = None
 
 
 class Earlier(BaseModel):

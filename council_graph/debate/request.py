@@ -11,7 +11,9 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
+from council_graph.debate.pictures import Picture
 from council_graph.errors import CouncilInputError, describe
 
 MAX_MEMBERS = 20
@@ -54,6 +56,8 @@ class SourceText(BaseModel):
 
     name: Name
     text: str
+    # Only files give one, so Studio's form and the tool's schema leave it out.
+    picture: SkipJsonSchema[Picture | None] = Field(default=None, exclude_if=lambda picture: picture is None)
 
 
 class Request(BaseModel):

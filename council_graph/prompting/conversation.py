@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
@@ -49,6 +50,24 @@ class Conversation:
         )
         *earlier, last = HumanMessage(f"{self.material(files)}\n\n{self.task}"), *self.later
         return [*earlier, HumanMessage(f"{last.text}\n\n{form}".rstrip())]
+
+    def illustrated(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        """With the pictures in front, each under its id, where every call has them and a cache can too."""
+        parts: list[str | dict[str, Any]] = []
+        for source in self.sources:
+            if picture := source.picture:
+                url = f"data:image/{picture.format};base64,{picture.base64}"
+                parts += [
+                    {"type": "text", "text": f"{source.id}:"},
+                    {"type": "image_url", "image_url": {"url": url}},
+                ]
+        if not parts:
+            return messages
+        first, *later = messages
+        words = (
+            first.content if isinstance(first.content, list) else [{"type": "text", "text": first.content}]
+        )
+        return [HumanMessage([*parts, *words]), *later]
 
     def text(self, *, whole_schema: bool = True, files: Files | None = None) -> str:
         return "\n\n".join(

@@ -24,6 +24,7 @@ from council_graph.runs.store import Run, create_run, find_run
 async def start(admitted: Admitted, context: RunContext, home: Path | None, listen: Listener) -> Result:
     """Hold a new debate or a revisit. With no `home`, no run is stored."""
     context, plan = replace(context, admitted=admitted), admitted.debate.plan
+    context.lineup.check_sight(admitted.debate.sources)
     if home is None:
         if context.lineup.host:
             raise CouncilInputError("Host mode keeps its requests in a run's folder, so it needs store=.")

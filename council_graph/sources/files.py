@@ -1,4 +1,4 @@
-"""`--file`: files, folders and pipes as named texts, whole or not at all."""
+"""`--file`: files, folders and pipes as named texts and pictures, whole or not at all."""
 
 import os
 import stat
@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
+from council_graph.debate.pictures import Picture, check_pictures
 from council_graph.errors import CouncilInputError
 from council_graph.sources.documents import MAX_DOCUMENT_BYTES, is_document, read_document
 from council_graph.sources.folders import SECRET, walk
+from council_graph.sources.pictures import MAX_PICTURE_BYTES, is_picture, read_picture
 from council_graph.sources.plain import may_shrink, read_plain
 from council_graph.sources.secrets import has_secret_name, private_key_line
 from council_graph.sources.unusable import TooLong, Unusable, damaged, listed, printable
@@ -31,6 +33,8 @@ class Reading:
     """Each source's display name and text, in the order given."""
     notes: list[str]
     """Warnings for the user about what the council will not see."""
+    pictures: dict[str, Picture] = field(default_factory=dict)
+    """By name. Each is among `texts` too, with no text."""
 
 
 @dataclass
@@ -56,6 +60,7 @@ def read_files(
     sources, folders = _find(paths, stdin)
     texts: list[tuple[str, str]] = []
     notes: list[str] = []
+    pictures: dict[str, Picture] = {}
     total = 0
     for position, source in enumerate(sources):
         try:
@@ -68,6 +73,9 @@ def read_files(
             continue
         except TooLong as error:
             raise _over_limit(limit, texts, sources[position:], error.at_least) from None
+        if isinstance(text, Picture):
+            pictures[source.name], text = text, ""
+            check_pictures(list(pictures.values()))
         texts.append((source.name, text))
         notes += remarks
         total += len(text)
@@ -83,7 +91,7 @@ def read_files(
             problem = f"The folder {folder.name} has no file to read. Name another folder, or a file."
             raise CouncilInputError(" ".join([problem, *omissions]))
         notes += omissions
-    return Reading(texts, notes)
+    return Reading(texts, notes, pictures)
 
 
 def _find(
@@ -158,20 +166,20 @@ def _unreadable(name: str, error: OSError) -> Unusable:
     return Unusable(f"Cannot read {name}: {error.strerror or error}. Check the file and its permissions.")
 
 
-def _read(source: _Source, limit: int) -> tuple[str, list[str]]:
+def _read(source: _Source, limit: int) -> tuple[str | Picture, list[str]]:
     name, origin = source.name, source.origin
     try:
         if isinstance(origin, Path):
             with origin.open("rb") as stream:
-                text, notes = _read_stream(stream, name, limit)
+                text, notes = _read_stream(stream, source, limit)
         else:
-            text, notes = _read_stream(origin, name, limit)
+            text, notes = _read_stream(origin, source, limit)
     except OSError as error:
         raise _unreadable(name, error) from error
-    if not text.strip():
+    if isinstance(text, str) and not text.strip():
         fix = "Check the command that feeds it." if source.size is None else "Save it, or leave it out."
         raise Unusable(f"{name} is empty. {fix}", "empty")
-    if line := private_key_line(text):
+    if isinstance(text, str) and (line := private_key_line(text)):
         raise Unusable(f"{name} holds a private key at line {line}. Give a copy without the key.", SECRET)
     if isinstance(origin, Path) and (has_secret_name(origin) or has_secret_name(origin.resolve())):
         raise Unusable(
@@ -182,8 +190,12 @@ def _read(source: _Source, limit: int) -> tuple[str, list[str]]:
     return text, notes
 
 
-def _read_stream(stream: BinaryIO, name: str, limit: int) -> tuple[str, list[str]]:
-    head = _take(stream, _HEAD_BYTES)
+def _read_stream(stream: BinaryIO, source: _Source, limit: int) -> tuple[str | Picture, list[str]]:
+    name, head = source.name, _take(stream, _HEAD_BYTES)
+    if is_picture(head):
+        if not source.named:  # a project's icons would be paid for in every call
+            raise Unusable(f"{name} is a picture.", "pictures, which need their own -f")
+        return read_picture(head + _take(stream, MAX_PICTURE_BYTES), name)
     if is_document(head, name):
         data = head + _take(stream, MAX_DOCUMENT_BYTES)
         if len(data) > MAX_DOCUMENT_BYTES:
@@ -197,7 +209,8 @@ def _read_stream(stream: BinaryIO, name: str, limit: int) -> tuple[str, list[str
         raise damaged(name)
     if _is_binary(head):
         raise Unusable(
-            f"{name} is binary. Give UTF-8 text, or a PDF, Word, PowerPoint or Excel file.", "binary"
+            f"{name} is binary. Give UTF-8 text, a PDF, Word, PowerPoint or Excel file, or a PNG, JPEG or WebP.",
+            "binary",
         )
     most = (limit + 1) * _MAX_BYTES_PER_CHARACTER
     data = head + _take(stream, most) if len(head) == _HEAD_BYTES else head

@@ -1,9 +1,11 @@
 """The one interface: a speaker is given a conversation, and gives a response or raises a fault."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from council_graph.debate.record import Source
 from council_graph.prompting.conversation import Conversation
 
 FaultKind = Literal[
@@ -65,6 +67,8 @@ class Speaker(ABC):
     small = False
     # Whether the schema reaches it apart from the messages, which then need only list the fields.
     takes_schema = False
+    # Whether pictures can reach it. A chat model may still refuse them.
+    sees = True
     # What the user is told at its first call.
     caution: str | None = None
 
@@ -72,5 +76,15 @@ class Speaker(ABC):
         """Do any slow, blocking set-up, once. Returns warnings for the report."""
         return []
 
+    def blind_to(self, sources: Sequence[Source]) -> str | None:
+        """The error, if there is a picture that cannot reach it."""
+        return None if self.sees else cannot_see(self.label, sources)
+
     @abstractmethod
     async def speak(self, conversation: Conversation, call: CallInfo) -> Response: ...
+
+
+def cannot_see(label: str, sources: Sequence[Source], said: str = "") -> str | None:
+    names = ", ".join(source.name for source in sources if source.picture)
+    fix = f"Choose a model that can, or leave out {names}."
+    return f"{label} cannot see pictures{f' ({said})' if said else ''}. {fix}" if names else None

@@ -15,9 +15,9 @@ from langchain_core.runnables.base import RunnableBindingBase
 from council_graph.concurrency import in_thread
 from council_graph.prompting.conversation import Conversation
 from council_graph.prompting.schemas import undescribed
-from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
+from council_graph.speakers.base import CallInfo, Fault, Response, Speaker, cannot_see
 from council_graph.speakers.complaints import complaint_in
-from council_graph.speakers.faults import Service, diagnose
+from council_graph.speakers.faults import Service, diagnose, quotable, refuses_pictures
 from council_graph.speakers.options import Option, refused, suspected
 from council_graph.speakers.responses import response_of
 
@@ -60,12 +60,16 @@ class ChatSpeaker(Speaker):
         named: set[Option] = set()
         while True:
             try:
-                response = await self._send(*self._request(conversation, options), call)
+                messages, arguments = self._request(conversation, options)
+                response = await self._send(conversation.illustrated(messages), arguments, call)
                 break
             except Fault:
                 raise
             except Exception as error:
                 complaint = complaint_in(error)
+            said = quotable(complaint.message, self.service.secret)
+            if refuses_pictures(complaint) and (blind := cannot_see(self.label, conversation.sources, said)):
+                raise Fault(blind, "fatal")
             named |= (blamed := refused(complaint, options))
             if not (blamed := blamed or suspected(complaint, options)):
                 fault = diagnose(complaint, self.service)

@@ -20,6 +20,8 @@ _MOST_BYTES = 1_000_000
 
 
 class CommandSpeaker(Speaker):
+    sees = False
+
     def __init__(self, command: str) -> None:
         try:
             program, *arguments = shlex.split(command, posix=os.name != "nt") or [""]

@@ -113,6 +113,14 @@ _BY_WORDS = [
     ),
     (_VAGUE, r"(invalid|unknown|valid) model|model.{0,80}(not found|not exist)", NO_MODEL),
 ]
+# No provider has a code for it.
+_NO_PICTURES = re.compile(
+    r"(not support|unsupported|no endpoints|only supported|unknown variant).{0,60}"
+    r"(image(?! format)|vision|multi-?modal)"
+    r"|(image|vision|multi-?modal).{0,40}(not (supported|enabled)|only supported)"
+    r"|not an? (multi-?modal|vision)|required for image input|content\W* must be a string",
+    re.I,
+)
 
 
 @dataclass(repr=False)
@@ -164,6 +172,10 @@ def cause_of(complaint: Complaint) -> Cause | None:
     if DAILY_QUOTA in causes and SMALL_QUOTA in causes:
         return SMALL_QUOTA  # tomorrow's is no larger
     return causes[0] if causes else _BY_STATUS.get(status or 0)
+
+
+def refuses_pictures(complaint: Complaint) -> bool:
+    return bool(_NO_PICTURES.search(complaint.message))
 
 
 def diagnose(complaint: Complaint, service: Service) -> Fault:

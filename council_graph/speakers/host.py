@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from base64 import b64decode
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,11 @@ class Mailbox:
     def post_sources(self, sources: Sequence[Source]) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
         for source in sources:
+            if source.picture:
+                path = self._file(f"source-{source.id}.{source.picture.format}")
+                self._write(path, b64decode(source.picture.base64))
+                files[source.id] = [str(path)]
+                continue
             text = _wrapped(source.text)
             parts = re.findall(rf".{{1,{PART_CHARACTERS}}}(?:\n|\Z)|.{{1,{PART_CHARACTERS}}}", text, re.S)
             paths = [self._file(f"source-{source.id}-{number}.txt") for number in range(1, len(parts) + 1)]
@@ -90,12 +96,13 @@ class Mailbox:
     def _file(self, name: str) -> Path:
         return confined(self._folder / name, self._folder.parent)
 
-    def _write(self, path: Path, text: str) -> None:
+    def _write(self, path: Path, content: str | bytes) -> None:
+        data = content.encode() if isinstance(content, str) else content
         # A node starts again from its top on every resume; a file that a sub-agent is reading is left alone.
         try:
-            if not path.exists() or path.read_bytes() != text.encode():
+            if not path.exists() or path.read_bytes() != data:
                 self._folder.mkdir(exist_ok=True)
-                path.write_bytes(text.encode())
+                path.write_bytes(data)
         except OSError as error:
             raise Obstructed(f"Cannot write {path}: {error.strerror}.", self._folder.parent.name) from None
 
@@ -116,7 +123,8 @@ class HostSpeaker(Speaker):
 
     async def speak(self, conversation: Conversation, call: CallInfo) -> Response:
         files, schema = None, conversation.schema
-        if sum(len(source.text) for source in conversation.sources) > _INLINE_CHARACTERS:
+        long = sum(len(source.text) for source in conversation.sources) > _INLINE_CHARACTERS
+        if long or any(source.picture for source in conversation.sources):
             files = await in_thread(lambda: self.mailbox.post_sources(conversation.sources))
         text = conversation.text(whole_schema=False, files=files)
         error = " ".join(conversation.problems) or None

@@ -1,6 +1,7 @@
 """Choose the speaker for each seat from the settings."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,6 +9,7 @@ from langchain_core.runnables import Runnable
 
 from council_graph.config.settings import Settings
 from council_graph.debate.members import MODERATOR, slug
+from council_graph.debate.record import Source
 from council_graph.errors import CouncilInputError
 from council_graph.speakers import local
 from council_graph.speakers.base import Speaker
@@ -52,6 +54,11 @@ class Lineup:
     def with_mailbox(self, mailbox: Mailbox) -> "Lineup":
         host = HostSpeaker(mailbox)
         return Lineup({seat: host if s is self.host else s for seat, s in self.speakers.items()})
+
+    def check_sight(self, sources: Sequence[Source]) -> None:
+        for speaker in self.speakers.values():
+            if blind := speaker.blind_to(sources):
+                raise CouncilInputError(blind)
 
     def prepare(self) -> list[str]:
         return [warning for speaker in dict.fromkeys(self.speakers.values()) for warning in speaker.prepare()]

@@ -37,6 +37,7 @@ def is_installed() -> bool:
 class LocalSpeaker(Speaker):
     timed = False
     small = True
+    sees = False
     takes_schema = True
 
     def __init__(self, wanted: str | None, chosen_for_user: bool = False) -> None:

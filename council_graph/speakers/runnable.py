@@ -27,10 +27,13 @@ class RunnableSpeaker(Speaker):
     def __init__(self, agent: Runnable[Any, Any], can_pause: bool) -> None:
         self._agent, self._can_pause = agent, can_pause
         self.label = self.identity = f"agent:{agent.get_name()}"
+        # Any other Runnable is given plain text.
+        self.sees = isinstance(agent, Pregel)
 
     async def speak(self, conversation: Conversation, call: CallInfo) -> Response:
         is_graph, seen = isinstance(self._agent, Pregel), _Observer()
-        given = {"messages": conversation.messages(whole_schema=True)} if is_graph else conversation.text()
+        asked = conversation.illustrated(conversation.messages(whole_schema=True))
+        given = {"messages": asked} if is_graph else conversation.text()
         try:
             reply = await self._agent.ainvoke(given, merge_configs(traced(call), {"callbacks": [seen]}))
         except GraphBubbleUp:

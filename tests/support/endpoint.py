@@ -31,7 +31,9 @@ class Received:
         said = []
         for message in self.body.get("contents") or self.body["messages"]:
             content = message.get("parts") or message["content"] or ""
-            text = content if isinstance(content, str) else "\n\n".join(part["text"] for part in content)
+            text = (
+                content if isinstance(content, str) else "\n\n".join(part.get("text", "") for part in content)
+            )
             said.append((message["role"], text))
         return said
 
