@@ -23,7 +23,8 @@ from council_graph.sources.unusable import TooLong, encrypted, listed
 _PDFIUM = threading.Lock()  # PDFium is not thread-safe.
 _PAGES_AT_ONCE = 10
 _AFTER_DIGIT = re.compile(r"(?<=[0-9])([.,]?)\s*+(?=[-−]?[0-9])")
-_POWER = re.compile(r"([0-9][0-9.,]*+)([⁻⁰¹²³⁴-⁹]++)")
+# Raised figures that touch a number: a power after it, or the mark of a footnote before it.
+_POWER = re.compile(r"([0-9][0-9.,]*+|(?=[⁰¹²³⁴-⁹]{1,3}[0-9]))([⁻⁰¹²³⁴-⁹]++)([0-9]*+)")
 _EMPHASIS = re.compile(r"\\([*_])|\*")  # It is set line by line, even in the middle of a word.
 
 _DOUBTS = {
@@ -89,10 +90,11 @@ def _text(page: ParsedPage, glyphs: Any) -> tuple[str, bool]:
     """The text, and whether it has the page's layout."""
     drawn, laid_out = _as_drawn(glyphs), _laid_out(page)
     powers = Counter(_POWER.findall(drawn))
-    for (base, power), count in powers.items():
-        flat = rf"(?<![0-9]){re.escape(base)} *{normalize('NFKC', power).replace('−', '[-−]')}(?![0-9])"
+    for parts, count in powers.items():
+        figures = " *".join(re.escape(normalize("NFKC", part)).replace("−", "[-−]") for part in parts if part)
+        flat = rf"(?<![0-9]){figures}(?![0-9])"
         if len(re.findall(flat, laid_out)) == count:
-            laid_out = re.sub(flat, base + power, laid_out)
+            laid_out = re.sub(flat, "".join(parts), laid_out)
     lost = _digits(glyphs.get_text_bounded()) - _digits(laid_out) or powers - Counter(
         _POWER.findall(laid_out)
     )
@@ -120,6 +122,12 @@ def _as_drawn(glyphs: Any) -> str:
         if digit >= done and (power := text[gap.end() : end]).strip("-−"):
             pieces += [text[done : gap.start()], gap[1], raised(power)]
             done = end
+        start = gap.start()
+        while start > done and text[start - 1].isdecimal() and _is_mark(glyphs, start - 1, before=gap.end()):
+            start -= 1
+        if start < gap.start():
+            pieces += [text[done:start], raised(text[start : gap.start()])]
+            done = gap.start()
     text = fix_surrogates("".join([*pieces, text[done:]]))
     return text.replace("\x02", "-\n").replace("\r\n", "\n")  # U+0002 is a hyphen that ends a line
 
@@ -131,6 +139,15 @@ def _is_raised(glyphs: Any, index: int, *, beside: int) -> bool:
     height = top - bottom
     follows = right - height / 5 < its_left < right + height * (index - beside) / 2
     return bool(follows and bottom + height / 5 < its_bottom < top - height / 5)
+
+
+def _is_mark(glyphs: Any, index: int, *, before: int) -> bool:
+    left, bottom, _, top = glyphs.get_charbox(before, loose=True)
+    _, its_bottom, its_right, its_top = glyphs.get_charbox(index, loose=True)
+    height = top - bottom
+    is_near = left - height * (before - index) / 2 < its_right < left + height / 5
+    is_small = its_top - its_bottom < 0.9 * height
+    return bool(is_near and is_small and bottom + height / 5 < its_bottom < top - height / 5)
 
 
 def _digits(text: str) -> Counter[str]:

@@ -260,6 +260,14 @@ def test_a_pdf_keeps_a_power_and_the_empty_cells_of_a_table():
     assert notes == []
 
 
+@pytest.mark.parametrize(("mark", "shown"), [("1", "¹"), ("12", "¹²")])
+def test_a_pdfs_footnote_mark_stays_apart_from_the_number_after_it(mark, shown):
+    note = f"BT /F 8 Tf 72 600 Td 5 Ts ({mark}) Tj /F 12 Tf 0 Ts (2019 prices, for 35 sites) Tj ET"
+    text, notes = read("plan.pdf", pdf("Plan for 2020\n2021 too", drawn=note))
+    assert " ".join(text.split()) == f"[Page 1] Plan for 2020 2021 too {shown}2019 prices, for 35 sites"
+    assert notes == []
+
+
 def test_a_pdf_page_loses_its_layout_sooner_than_a_figure():
     power = "BT /F 12 Tf 72 600 Td (Load is 10) Tj /F 8 Tf 5 Ts (6) Tj /F 12 Tf 0 Ts (, not 106) Tj ET"
     text, _ = read("plan.pdf", pdf("A well-\nknown risk", drawn=power))
