@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from council_graph.errors import CouncilInputError, describe
-from council_graph.paths import project_root
+from council_graph.paths import project_root, store_home
 from council_graph.report.result import Result
 from council_graph.runs.folder import Folder, cannot_write
 
@@ -66,6 +66,12 @@ class Run(Folder):
         )
         super().__init__(home, home / "runs" / run_id, when_locked)
         self.id = run_id
+
+    def path(self, name: str) -> Path:
+        # When a project is renamed during a call, the working folder goes with it, and so finds the run again.
+        if not self.folder.exists() and (moved := Run(store_home(), self.id)).folder.exists():
+            self.home, self.folder = moved.home, moved.folder
+        return super().path(name)
 
     def manifest(self) -> Manifest:
         try:

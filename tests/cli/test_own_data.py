@@ -56,6 +56,19 @@ def test_a_waiting_run_goes_on_after_its_project_is_renamed(council, workspace, 
     assert len(list(folder.glob("notes/*.md"))) == 1 and not workspace.exists()
 
 
+def test_a_run_is_saved_though_its_project_is_renamed_during_a_call(council, endpoint, workspace):
+    def rename(received):
+        if len(endpoint.requests) == 1:
+            workspace.rename(f"{workspace}-new")
+
+    endpoint.intercept = rename
+    result = council(QUESTION, *SMALL, "--json", *endpoint.flags).json
+    assert (result["status"], result["warnings"]) == ("complete", [])
+    assert council("show", "last", "--json").json["verdict"] == result["verdict"]
+    assert council("followup", "last", "Why?", *endpoint.flags).status == 0
+    assert list(Path(".council/memory").iterdir()) and not workspace.exists()
+
+
 @pytest.mark.parametrize("word", ["false", "True", "off", ""])
 def test_a_switch_in_quotes_is_not_taken_for_the_journals_folder(council, endpoint, word):
     write("council.toml", f'journal = "{word}"')
