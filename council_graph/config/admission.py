@@ -12,6 +12,7 @@ from council_graph.debate.request import Request
 from council_graph.debate.revisit import reopen
 from council_graph.errors import CouncilInputError, unknown
 from council_graph.sources.masking import mask_secrets
+from council_graph.sources.patches import without_files_left_out
 
 _NO_SEARCH = "Set TAVILY_API_KEY, run as a skill with --model host, or pass search= in Python."
 # The fewest calls that read the sources: framing, one turn, and the verdict.
@@ -49,9 +50,8 @@ def admit(
         which = f"Run {earlier.plan.run_id} is unfinished" if earlier else "There is no debate on this thread"
         raise CouncilInputError(f"{which}, and a {request.action} needs a verdict.")
     elif request.action == "followup":
-        return Admitted(
-            text, request, settings, _with_followup(earlier, text, request.member or MODERATOR, limit)
-        )
+        debate = _with_followup(earlier, text, request.member or MODERATOR, limit, masked)
+        return Admitted(text, request, settings, debate)
     else:
         facts = require_text(text, "statement of new facts")
         debate = reopen(
@@ -70,10 +70,17 @@ def _without_secrets(text: str, request: Request, settings: Settings) -> tuple[s
     given = request.sources or []
     if len(text) + sum(len(source.text) for source in given) > 2 * settings.max_source_chars:
         return text, request, []
-    text, notes = mask_secrets(text, "the question", settings.api_key)
+
+    def cleaned(text: str, name: str) -> tuple[str, list[str]]:
+        text, left_out = without_files_left_out(text, name)
+        text, masked = mask_secrets(text, name, settings.api_key)
+        return text, left_out + masked
+
+    names = {"debate": "the question", "followup": "the follow-up question", "revisit": "the new facts"}
+    text, notes = cleaned(text, names[request.action])
     sources = []
     for source in given:
-        masked, remarks = mask_secrets(source.text, source.name, settings.api_key)
+        masked, remarks = cleaned(source.text, source.name)
         sources.append(source.model_copy(update={"text": masked}))
         notes += remarks
     return text, request.model_copy(update={"sources": sources}) if given else request, notes
@@ -97,13 +104,13 @@ def _new_debate(text: str, request: Request, settings: Settings, catalog: Catalo
     return Debate(plan=plan, sources=sources)
 
 
-def _with_followup(earlier: Debate, text: str, member: str, limit: int) -> Debate:
+def _with_followup(earlier: Debate, text: str, member: str, limit: int, notes: list[str]) -> Debate:
     question = require_text(text, "follow-up question")
     number_sources([], earlier.sources, question, limit + len(earlier.plan.question))
     seat = (
         MODERATOR if slug(member).removeprefix("the-") == MODERATOR else find_seat(earlier.seats, member).id
     )
-    inquiry = Inquiry(id=f"followup-{new_run_id()[:4]}", member=seat, question=question)
+    inquiry = Inquiry(id=f"followup-{new_run_id()[:4]}", member=seat, question=question, notes=notes)
     return earlier.model_copy(update={"inquiry": inquiry})
 
 

@@ -147,6 +147,8 @@ class Inquiry(BaseModel):
     id: str
     member: str
     question: str
+    # What was masked or left out of the question.
+    notes: list[str] = []
 
 
 class Debate(BaseModel):

@@ -9,12 +9,20 @@ from council_graph.sources.folders import SECRET, reason_by_name
 from council_graph.sources.secrets import SECRET_FOLDERS, private_key_line
 from council_graph.sources.unusable import listed, printable
 
+# What stands before every line in `git log --graph`, in a quoted mail, or in an indented block.
+_GUTTER = "(?P=gutter)"
+_BLANK = r"[|> \t]*+\n"
 # Not by the hunks' counts: a diff that was cut or edited must not let the rest of a secret through.
-_BY_LINES = r"(?:(?!--- .+\n\+\+\+ .+\n@@)(?:[-+ \\@].*+\n?|\n))++"
+_NEXT_FILE = rf"--- .+\n{_GUTTER}\+\+\+ .+\n{_GUTTER}@@"
+_BY_LINES = rf"(?:{_GUTTER}(?!{_NEXT_FILE})[-+ \\@].*+\n?|{_BLANK})++"
 # A diff of words marks no line, so only the next file or commit ends it.
-_BY_WORDS = r"@@.*+\n(?:[ \\].*+\n|\n)*+(?![-+])(?:(?!diff |commit ).*+\n?)++"
+_BY_WORDS = (
+    rf"{_GUTTER}@@.*+\n(?:{_GUTTER}[ \\].*+\n|{_BLANK})*+(?!{_GUTTER}[-+])"
+    rf"(?:{_GUTTER}(?!diff |commit ).*+\n?|{_BLANK})++"
+)
 _FILE = re.compile(
-    rf"^(?P<header>--- (?P<old>.+)\n\+\+\+ (?P<new>.+)\n)(?=@@)(?P<hunks>{_BY_WORDS}|{_BY_LINES})",
+    rf"^(?P<header>(?P<gutter>[|> \t]*+)--- (?P<old>.+)\n{_GUTTER}\+\+\+ (?P<new>.+)\n)"
+    rf"(?={_GUTTER}@@)(?P<hunks>{_BY_WORDS}|{_BY_LINES})",
     re.M,
 )
 _BINARY = re.compile(r"^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:[A-Za-z]\S++\n)++\n?)++", re.M)
@@ -33,7 +41,7 @@ def without_files_left_out(text: str, name: str) -> tuple[str, list[str]]:
             hidden = SECRET_FOLDERS.intersection(PurePath(path).parts) or private_key_line(file["hunks"])
             if path != "/dev/null" and (reason := SECRET if hidden else reason_by_name(path)):
                 left_out[reason][printable(path)] = None
-                return f"{file['header']}[Changes left out: {reason}]\n"
+                return f"{file['header']}{file['gutter']}[Changes left out: {reason}]\n"
         return file[0]
 
     text = _FILE.sub(kept, _BINARY.sub("[Changes left out: binary]\n", text))

@@ -13,6 +13,8 @@ _SECRET_NAMES = GitIgnoreSpec.from_lines(
     .dockerconfigjson kubeconfig *.kubeconfig .terraformrc credentials.tfrc.json
     credentials .credentials.json credentials.json credentials.toml credentials.yaml credentials.yml
     application_default_credentials.json client_secret*.json secrets.json secrets.toml secrets.yaml secrets.yml
+    .secrets.* secrets.*.json secrets.*.toml secrets.*.yaml secrets.*.yml env.local local.settings.json
+    service-account.json service_account.json serviceaccountkey.json credentials.db rclone.conf .*_history
     *.tfstate *.tfstate.* *.tfvars *.tfvars.json
     !*.example !*.sample !*.template !*.dist
     """.split()  # noqa: SIM905

@@ -116,6 +116,20 @@ def test_a_file_of_secrets_is_left_out_of_a_diff_of_words():
     assert text.endswith(f"+++ b/.env\n[Changes left out: possible secrets]\n{code}")
 
 
+@pytest.mark.parametrize("gutter", ["| ", "| |   ", "  ", "> ", "\t"])
+@pytest.mark.parametrize(
+    "lines", [("-A=hunter1", "", "+A=hunter2"), ("B=1", "", "[-A=hunter1-]{+A=hunter2+}")]
+)
+def test_a_file_of_secrets_is_left_out_of_a_diff_in_a_graph_or_a_quotation(gutter, lines):
+    def behind(diff):
+        return "".join(f"{gutter}{line}".rstrip() + "\n" for line in diff.splitlines())
+
+    code, secret = behind(change("app.py", "-retries = 3", "+retries = 9")), behind(change(".env", *lines))
+    text, notes = read("log.txt", f"* 594c456 Two\n{secret}{code}{secret}* d088027 One\n")
+    assert "hunter" not in text and code in text and text.endswith("]\n* d088027 One\n")
+    assert notes == ["Left out of log.txt (possible secrets): .env."]
+
+
 def test_a_diff_of_words_by_colour_is_warned_about():
     _, (note,) = read("a.diff", change("a.py", "days = \x1b[31m30\x1b[m\x1b[32m60\x1b[m"))
     assert "by colour alone" in note

@@ -34,6 +34,10 @@ def read(text, **arguments):
         "id_rsa.bak",
         ".docker/config.json",
         "terraform.tfvars.json",
+        "secrets.prod.yaml",
+        ".secrets.toml",
+        "serviceAccountKey.json",
+        ".zsh_history",
     ],
 )
 def test_a_file_of_secrets_is_left_out_and_named(name):
@@ -106,3 +110,21 @@ def test_a_text_given_in_python_is_masked_too():
     result = convene("Sound?", mode="vote", sources=[{"name": "notes", "text": token}], model=model)
     assert result.warnings == ["Masked what looks like a key or password in notes, at line 1."]
     assert not [call for call in model.calls if token in call.prompt]
+
+
+def test_a_diff_of_secrets_is_left_out_of_the_question_and_of_a_text_given_in_python():
+    diff, model = "--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n-A=hunter1\n+A=hunter2\n", ScriptedModel()
+    result = convene(f"Sound?\n{diff}", mode="vote", sources=[{"name": "pr", "text": diff}], model=model)
+    assert result.warnings == [
+        f"Left out of {name} (possible secrets): .env." for name in ("the question", "pr")
+    ]
+    assert not [call for call in model.calls if "hunter" in call.prompt]
+
+
+def test_a_token_in_a_follow_up_is_masked_with_a_warning(council, endpoint):
+    token, warning = "ghp_" + noise(36), "Masked what looks like a key or password in the follow-up question"
+    council("Sound?", "-m", "vote", *endpoint.flags)
+    ran = council("followup", "last", f"Is {token} safe?", "--json", *endpoint.flags)
+    assert warning in ran.err and warning in ran.json["warnings"][-1]
+    assert token not in endpoint.requests[-1].prompt
+    assert warning not in council("followup", "last", "Why?", *endpoint.flags).err

@@ -25,7 +25,10 @@ async def intake(state: State, context: RunContext) -> Next:
     admitted = context.admitted or await in_thread(lambda: _admit_input(state, context))
     debate = admitted.debate.model_copy(deep=True)
     if debate.inquiry:
-        return go("followup", inquiry=debate.inquiry)
+        for text in debate.inquiry.notes:
+            note(debate, text)
+            debate.notices.append(Notice(text=text))
+        return go("followup", inquiry=debate.inquiry, notices=debate.notices)
     _check_recursion_limit(debate)
     plan = debate.plan
     plan.run_id = context.run_id or plan.run_id
