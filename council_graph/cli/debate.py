@@ -22,7 +22,7 @@ from council_graph.report.markdown import render_closing
 from council_graph.report.result import CouncilRunError, Result
 from council_graph.report.text import printable
 from council_graph.runs import actions
-from council_graph.runs.store import UNSAVED, Run, find_run
+from council_graph.runs.store import UNSAVED, Run
 
 Action = Callable[[Arguments], Coroutine[Any, Any, Result]]
 
@@ -31,22 +31,22 @@ def debate(admitted: Admitted, arguments: Arguments, flags: Namespace) -> int:
     return _hold(partial(actions.convene, admitted), arguments, flags)
 
 
-def resume(flags: Namespace) -> int:
-    run, arguments = find_run(store_home(), flags.run), arguments_from(flags)
+def resume(run: Run, flags: Namespace) -> int:
+    arguments = arguments_from(flags)
     check_destination(flags, *run.source_files())
     is_followup = run.manifest().followup is not None
     return _hold(partial(actions.resume, run.id, flags.skip), arguments, flags, run, is_followup)
 
 
-def followup(flags: Namespace) -> int:
-    run, arguments = find_run(store_home(), flags.run), arguments_from(flags, flags.text)
+def followup(run: Run, flags: Namespace) -> int:
+    arguments = arguments_from(flags, flags.text)
     check_destination(flags, *run.source_files())
     text = text_or_stdin(flags.text, arguments.settings().max_source_chars)
     return _ask(run, flags, text, flags.member)
 
 
-def revisit(flags: Namespace) -> int:
-    run, arguments = find_run(store_home(), flags.run), arguments_from(flags, flags.text)
+def revisit(run: Run, flags: Namespace) -> int:
+    arguments = arguments_from(flags, flags.text)
     check_destination(flags, *(flags.files or []), *run.source_files())
     text = text_or_stdin(flags.text, arguments.settings().max_source_chars)
     return _hold(partial(actions.revisit, run.id, text), arguments, flags)

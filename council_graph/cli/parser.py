@@ -239,9 +239,9 @@ def _skill(parser: ArgumentParser) -> None:
 
 
 _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
-    "resume": ("go on after a crash, a failure or the host's answers", "debate:resume", _resume),
-    "followup": ("go deeper with one member, or with the moderator", "debate:followup", _followup),
-    "revisit": ("weigh new facts against a verdict", "debate:revisit", _revisit),
+    "resume": ("go on after a crash, a failure or the host's answers", "runs:resume", _resume),
+    "followup": ("go deeper with one member, or with the moderator", "runs:followup", _followup),
+    "revisit": ("weigh new facts against a verdict", "runs:revisit", _revisit),
     "show": ("print a stored run", "runs:show", _show),
     "list": ("list past runs, or find one by its words", "runs:list_runs", _list),
     "members": ("list who can sit", "info:members", _listing),

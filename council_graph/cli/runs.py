@@ -1,4 +1,4 @@
-"""`show` and `list`. They read files only, and import no LangGraph."""
+"""The commands on stored runs. Only those that make calls import LangGraph, once their run is found."""
 
 import json
 import shutil
@@ -14,6 +14,27 @@ from council_graph.paths import store_home
 from council_graph.report.formats import render
 from council_graph.report.text import one_line, printable_json
 from council_graph.runs.store import Run, all_runs, find_run, started
+
+
+def resume(flags: Namespace) -> int:
+    run = find_run(store_home(), flags.run)
+    from council_graph.cli import debate
+
+    return debate.resume(run, flags)
+
+
+def followup(flags: Namespace) -> int:
+    run = find_run(store_home(), flags.run)
+    from council_graph.cli import debate
+
+    return debate.followup(run, flags)
+
+
+def revisit(flags: Namespace) -> int:
+    run = find_run(store_home(), flags.run)
+    from council_graph.cli import debate
+
+    return debate.revisit(run, flags)
 
 
 def show(flags: Namespace) -> int:

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import subprocess
+import sys
 
 import pytest
 from debating import debate, hosted, pages_for, write
@@ -157,3 +159,14 @@ def test_agent_council_model_names_the_provider_and_the_model(council, endpoint,
     result = council("--json", "-n", "1", QUESTION, examine=True).json
     assert result["members"][0]["model"] == model
     assert {request.body["model"] for request in endpoint.requests} == {model.partition(":")[2]}
+
+
+def test_a_mistyped_run_id_does_not_wait_for_langgraph():
+    program = """
+import sys
+from council_graph.cli import run
+statuses = [run(words.split()) for words in ("resume abc", "followup abc Why?", "revisit abc Cheaper.")]
+print(statuses, "langgraph" in sys.modules)
+"""
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert ran.stdout == "[2, 2, 2] False\n" and ran.stderr.count("No run 'abc'") == 3
