@@ -60,6 +60,9 @@ def _fit(candidate: Object, schema: Schema) -> int:
 
 def _replies_in(value: object, schema: Schema) -> list[Object]:
     """Whatever has fields of the schema, at any depth: agents and gateways each have their own envelope."""
+    if isinstance(value, str) and _STRING.fullmatch(value.strip()):  # encoded twice
+        with suppress(ValueError):
+            value = _DECODER.decode(value)
     if isinstance(value, str):
         value = _objects(_after_thinking(value.strip()), schema)
     if isinstance(value, list):
@@ -102,10 +105,12 @@ def _objects(text: str, schema: Schema) -> list[Object]:
             around.append(text[end : opening.start()])
             end = position
     rest, names = "\0".join([*around, text[end:]]), "|".join(map(re.escape, schema["properties"]))
-    has_field = re.search(rf"""(?:["'“]|\{{\s*)(?:{names})["'”]?\s*:""", rest)
+    field = re.compile(rf"""(?:["'“]|\{{\s*)(?:{names})["'”]?\s*:""")
+    if "}" in text and text.count("{") == text.count("}") and field.search(text, text.rindex("}")):
+        raise Unreadable("a field stands after the end of the JSON object")
     # A stray `"}` in its last field ends a reply early, and leaves the real end behind.
     ended_early = any(_fit(found, schema) for found in objects) and re.search(_OBJECT_END, rest)
-    return [_mended(text, schema)] if has_field or ended_early else objects
+    return [_mended(text, schema)] if field.search(rest) or ended_early else objects
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Object:

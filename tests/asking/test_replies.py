@@ -82,6 +82,7 @@ ENVELOPES = [
     [
         *(wrapping % WHOLE for wrapping in WRAPPINGS),
         *(envelope % json.dumps(f"Here:\n```json\n{WHOLE}\n```") for envelope in ENVELOPES),
+        json.dumps(WHOLE),
         f"{WHOLE}\nOnce more: {WHOLE}",
         json.dumps(SCHEMA | SAID),
         WHOLE[:-1] + ",}",
@@ -105,6 +106,7 @@ def test_a_reply_in_an_odd_shape_is_read_without_a_repair(text):
         (WHOLE.replace("A lower price.", 'A 27"} screen at a lower price.'), "escape quotation marks"),
         (f"{WHOLE} Otherwise I would have said {OTHERWISE}", "more than one answer"),
         (f'{OTHERWISE} Correction: {{"stance": "REJECT"}}', "more than one answer"),
+        (f'{OTHERWISE} No, make that "stance": "REJECT"', "after the end"),
         (f"[{WHOLE}, {OTHERWISE}]", "more than one answer"),
         (ENVELOPES[0] % json.dumps(f"{WHOLE} or {OTHERWISE}"), "more than one answer"),
         (f"{WHOLE[:-1]},}} Otherwise I would have said {OTHERWISE}", "not one valid JSON object"),
