@@ -46,14 +46,15 @@ _LETTER = "[a-zß-öø-ɏḀ-ỿά-ώа-ӿա-ևא-תء-ي\u0900-\u0963\u0980-\u0
 _IN_WORD = rf"(?<={_LETTER})(?<!\\[nrt]){_LETTER}"
 _SCALE = (
     "hundred|thousand|[mb]illi[oóõ]n|milliard|trillion|lakh|crore|per ?cent|"
-    r"(?:k|m|mn|bn|tn|mio|mrd)\b|[%‰十百千万萬亿億만억]"
+    r"(?:k|m|b|mn|bn|tn|mio|mrd)\b|[%‰十百千万萬亿億만억]"
 )
 _BAD_STARTS = [
     _IN_NUMBER,
     _IN_WORD,
     rf"(?:(?<={_LETTER}[-_])|(?<={_LETTER}-\n)){_LETTER}",  # non-compliant, not_valid
     rf"(?<=n'){_LETTER}|(?<=[\s(]!){_LETTER}",  # n'est, !valid
-    "(?<=[不没沒未非无無勿莫])|(?<=[没沒]有)|(?<=[不并並][是非能会會可])",  # Chinese denies by a prefix
+    "(?<=[不没沒未非无無勿莫])|(?<=[没沒]有)|(?<=[不并並][是非能会會可太够夠再])",  # Chinese denies by a prefix
+    rf"(?:(?<=[<≤≥])|(?<=[ (]>)){CURRENCY}?\d|(?<=[!<>])=",  # <200ms, !=
     "(?<=[가-힣])[가-힣]",
 ]
 _BAD_ENDS = [

@@ -14,7 +14,8 @@ STRUCK = re.compile(
 )
 _INLINE_MARKUP = [
     re.compile(r"`(?P<words>[^`]++)`"),
-    re.compile(r"\[(?P<words>[^\[\]]++)\]\([^()\s\[]++\)"),
+    re.compile(r"\[(?P<words>[^\[\]]++)\]\((?:[^()\s\[]|\([^()\s]*+\))++(?: \"[^\"\n]*+\")?\)"),
+    re.compile(r"(?<![\w\]])\[(?P<words>[^\[\]]++)\]\[[\w -]*+\]"),
     re.compile(r"(?<![a-z\d*\\])(\*{1,3})(?!\s)(?P<words>[^*]++)(?<![\s\\])\1(?![a-z\d*])", re.I),
     re.compile(r"(?<![\w\\])(_{1,2})(?!\s)(?P<words>[^_]++)(?<![\s\\])\1(?!\w)"),
     re.compile(r"\\(?P<words>[!-/:-@\[-`{-~]|$)", re.M),
