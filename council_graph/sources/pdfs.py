@@ -135,10 +135,11 @@ def _as_drawn(glyphs: Any) -> str:
 def _is_raised(glyphs: Any, index: int, *, beside: int) -> bool:
     """By the font's box and not the ink's, since an old-style 9 hangs lower than the 0 beside it."""
     _, bottom, right, top = glyphs.get_charbox(beside, loose=True)
-    its_left, its_bottom, *_ = glyphs.get_charbox(index, loose=True)
+    its_left, its_bottom, _, its_top = glyphs.get_charbox(index, loose=True)
     height = top - bottom
     follows = right - height / 5 < its_left < right + height * (index - beside) / 2
-    return bool(follows and bottom + height / 5 < its_bottom < top - height / 5)
+    is_no_larger = its_top - its_bottom < 1.1 * height  # a figure after CO₂ stands higher too
+    return bool(follows and is_no_larger and bottom + height / 5 < its_bottom < top - height / 5)
 
 
 def _is_mark(glyphs: Any, index: int, *, before: int) -> bool:

@@ -268,6 +268,11 @@ def test_a_pdfs_footnote_mark_stays_apart_from_the_number_after_it(mark, shown):
     assert notes == []
 
 
+def test_a_pdfs_number_after_a_lowered_digit_is_no_power():
+    line = "BT /F 12 Tf 72 600 Td (CO) Tj /F 8 Tf -3 Ts (2) Tj /F 12 Tf 0 Ts ( 5 tonnes) Tj ET"
+    assert "CO2 5 tonnes" in " ".join(read("plan.pdf", pdf("Plan", drawn=line))[0].split())
+
+
 def test_a_pdf_page_loses_its_layout_sooner_than_a_figure():
     power = "BT /F 12 Tf 72 600 Td (Load is 10) Tj /F 8 Tf 5 Ts (6) Tj /F 12 Tf 0 Ts (, not 106) Tj ET"
     text, _ = read("plan.pdf", pdf("A well-\nknown risk", drawn=power))
