@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import partial
 
 _SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _SUBSCRIPTS = str.maketrans("0123456789+-−", "₀₁₂₃₄₅₆₇₈₉₊₋₋")
@@ -10,6 +11,9 @@ _FIGURE = re.compile(r"[-−+]?[0-9]+")
 _ORNAMENT = re.compile(r"st|nd|rd|th|er|re|e|o|a|TM|\W*")
 
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.S | re.I)
+# Mail programs and Google Docs strike and raise by a style, and not by a tag.
+_STYLES = {"line-through": "s", r"vertical-align: ?super": "sup", r"vertical-align: ?sub": "sub"}
+STYLED = r"<span\b(?=[^<>]*?{})[^<>]*+>((?:[^<]|<(?!/?span\b))*+)</span>"
 _SHIFTED = re.compile(r"<(sup|sub)\b[^<>]*+>((?:[^<]|<(?!/?su[pb]\b)[^<>]*+>)*+)</\1>", re.I)
 _TAG = re.compile(r"<(/?)([a-z!][a-z\d:]*+)(?:[\s/][^<>]*+)?>", re.I)
 _CELL = re.compile(r"<t[dh]\b([^<>]*+)>((?:[^<]|<(?!/?t[dh]\b)[^<>]*+>)*+)</t[dh]>", re.I)
@@ -46,8 +50,15 @@ def without_tags(page: str, *, between_blocks: str = " ") -> str:
         return raised(text) if match[1].lower() == "sup" else lowered(text)
 
     page = _UNSEEN.sub(lambda match: "\n" * match[0].count("\n"), page)
+    for style, name in _STYLES.items():
+        page = re.sub(STYLED.format(style), partial(_retagged, name), page, flags=re.I)
     lines = _TAG.sub(tag, _SHIFTED.sub(shifted, page)).split("\n")
     return "\n".join(html.unescape(line).replace("\n", " ") for line in lines)
+
+
+def _retagged(name: str, span: re.Match[str]) -> str:
+    lines = "\n" * span.string.count("\n", span.start(), span.start(1))
+    return f"{lines}<{name}>{span[1]}</{name}>"
 
 
 def read_html(page: str) -> str:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from council_graph.debate.folding import CURRENCY
-from council_graph.debate.markup import without_tags
+from council_graph.debate.markup import STYLED, without_tags
 
 STRUCK = re.compile(
     r"(?<!~)~~(?![\s~])(?:[^~\n]|~(?!~)|\n(?!\n))++(?<!\s)~~"
-    r"|<(del|s|strike)\b[^<>]*+>(?:[^<]|<(?!/?\1\b))*+</\1>",
+    r"|<(del|s|strike)\b[^<>]*+>(?:[^<]|<(?!/?\1\b))*+</\1>|" + STYLED.format("line-through"),
     re.I,
 )
 _INLINE_MARKUP = [

@@ -136,6 +136,7 @@ def test_a_true_quote_is_found(name, text, quote):
         ("a.md", "Margin was **-5%** in May", "Margin was 5% in May"),
         ("a.py", "total = (price\n    - 5)", "total = (price 5)"),
         ("a.py", "if used <= limit:", "if used < limit:"),
+        ("a.html", '<span style="text-decoration:line-through">Ship on Friday</span> No', "Ship on Friday"),
         ("a.py", "if used != limit: stop()", "= limit: stop()"),
         ("a.txt", "Latency is <200ms at peak", "200ms at peak"),
         ("a.txt", "Seats cost >$40 a month", "$40 a month"),

@@ -144,3 +144,10 @@ def test_one_stray_byte_spoils_nothing_else(words):
 def test_another_scripts_encoding_is_warned_about(words, encoding):
     _, (note,) = read("a.txt", words.encode(encoding))
     assert note.startswith("a.txt is not UTF-8")
+
+
+def test_a_mail_keeps_what_a_style_strikes_or_raises():
+    struck, power = '<span style="text-decoration: line-through">', '<span style="vertical-align:super">'
+    body = f"<p>Pay {struck}50</span>40 for 10{power}6</span> calls</p>"
+    text, _ = read("a.eml", f"From: a@example.com\nSubject: Price\nContent-Type: text/html\n\n{body}")
+    assert "Pay ~~50~~40 for 10⁶ calls" in text
