@@ -41,6 +41,8 @@ def _check(item: Cited, sources: Sequence[Source]) -> Evidence:
             location = source.url or (source.name if source.id == QUESTION else found.place)
             where = {"source": source.id, "location": location, "sentence": found.sentence}
             return evidence.model_copy(update={"check": "quoted", **where})
+    if _misquotes_a_text(item, quote, sources):
+        return evidence.model_copy(update={"check": "not_found"})
     texts = [source.id for source in sources if not source.picture]
     # Code cannot read a picture, and words that name no text, as a finding's do, may be from one.
     is_open = item.source in UNSOURCED or (len(texts) < len(sources) and item.source not in texts)
@@ -53,12 +55,21 @@ def _prepare(texts: tuple[tuple[str, str], ...]) -> list[Quotable]:
     return [Quotable(name, text) for name, text in texts]
 
 
+def _misquotes_a_text(item: Cited, quote: Quote, sources: Sequence[Source]) -> bool:
+    """A picture among the sources is no excuse for words that do not name it, and are nearly a text's."""
+    pictures = [source.id for source in sources if source.picture]
+    if not pictures or item.source in (*pictures, *UNSOURCED):
+        return False
+    texts = _prepare(tuple((source.name, source.text) for source in sources))
+    return any(text.has_half_of(quote) for text in texts)
+
+
 def evidence_flags(
     evidence: Sequence[Evidence], prose: Iterable[str | None], sources: Sequence[Source]
 ) -> list[str]:
     flags = ["quote_not_found"] if any(item.check == "not_found" for item in evidence) else []
-    if any(source.picture for source in sources):
-        return flags  # any link may have been read from it
+    if {item.source for item in evidence} & {source.id for source in sources if source.picture}:
+        return flags  # any link may have been read from the picture that is cited
     # A checked quote is the source's own text, even where it stops halfway through a link.
     cited = (f"{item.claim} {item.quote if item.check != 'quoted' else ''}" for item in evidence)
     written = " ".join(filter(None, [*prose, *cited]))

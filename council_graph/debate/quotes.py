@@ -20,6 +20,7 @@ from council_graph.debate.sentences import sentence_around
 
 _MIN_WIDTH = 8
 _MIN_LETTERS = 3
+_MIN_HALF = 12
 # From this length on, the reply's schema may have cut a quote in the middle of a word.
 _MAY_BE_CUT = 260
 _SECTION = re.compile(r"\[(Page|Slide|Sheet) (.+)\]")
@@ -59,6 +60,14 @@ class Quotable:
         return next(
             filter(None, (view.find(spelling, quote.may_be_cut) for spelling, view in searches)), None
         )
+
+    def has_half_of(self, quote: Quote) -> bool:
+        """As when the quote is cut, or has a figure or a word changed. A short one has to be there whole."""
+        for spelling in quote.spellings:
+            half = max(len(spelling) // 2, _MIN_HALF)
+            if any(view.has(spelling[:half]) or view.has(spelling[-half:]) for view in self._views):
+                return True
+        return False
 
     @cached_property
     def _views(self) -> list["_View"]:
@@ -105,6 +114,9 @@ class _View:
                 return Found(place, self._sentence(start, end))
             found = self._unspaced.find(wanted, max(found + 1, bisect_left(self._offsets, sound.start())))
         return None
+
+    def has(self, wanted: str) -> bool:
+        return wanted in self._unspaced
 
     def _is_struck(self, offset: int) -> bool:
         return bisect_right(self._struck, offset) % 2 == 1

@@ -157,6 +157,28 @@ def test_words_from_a_picture_are_unverified_and_a_false_quote_from_a_text_is_st
     assert turn.findings[0].evidence[0].check == "unverified"
 
 
+def test_a_picture_does_not_excuse_a_findings_misquote_of_a_text():
+    quotes = ["The round closed at $8M", "The board said that we can", "The round is open to all"]
+    said = {"findings": [{"text": quote, "severity": "major", "quote": quote} for quote in quotes]}
+    files = [
+        write("plan.md", "The round closed at $5M. The board said that we can't."),
+        write("a.png", saved()),
+    ]
+    turn = debate(lambda call: said, mode="vote", files=files)[0].turns[0]
+    assert [finding.evidence[0].check for finding in turn.findings] == [
+        "not_found",
+        "not_found",
+        "unverified",
+    ]
+
+
+@pytest.mark.parametrize(("cited", "flags"), [("S1", ["unknown_link"]), ("S2", [])])
+def test_a_link_is_taken_on_trust_only_in_a_turn_that_cites_the_picture(cited, flags):
+    said = {"argument": "See https://example.com/terms.", "evidence": [{"claim": "So.", "source": cited}]}
+    files = [write("plan.md", "We launch in May."), write("a.png", saved())]
+    assert debate(lambda call: said, mode="vote", members="sentinel", files=files)[0].turns[0].flags == flags
+
+
 def test_the_dry_run_counts_a_picture_in_every_call_by_its_area(council):
     def planned(*more):
         return council(*ASK, "--dry-run", "--model", "openai:m", *more).json
