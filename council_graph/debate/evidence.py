@@ -55,15 +55,6 @@ def _prepare(texts: tuple[tuple[str, str], ...]) -> list[Quotable]:
     return [Quotable(name, text) for name, text in texts]
 
 
-def _misquotes_a_text(item: Cited, quote: Quote, sources: Sequence[Source]) -> bool:
-    """A picture among the sources is no excuse for words that do not name it, and are nearly a text's."""
-    pictures = [source.id for source in sources if source.picture]
-    if not pictures or item.source in (*pictures, *UNSOURCED):
-        return False
-    texts = _prepare(tuple((source.name, source.text) for source in sources))
-    return any(text.has_half_of(quote) for text in texts)
-
-
 def evidence_flags(
     evidence: Sequence[Evidence], prose: Iterable[str | None], sources: Sequence[Source]
 ) -> list[str]:
@@ -78,6 +69,15 @@ def evidence_flags(
         if not all(_has_link(known, link) for link in links):
             flags.append("unknown_link")
     return flags
+
+
+def _misquotes_a_text(item: Cited, quote: Quote, sources: Sequence[Source]) -> bool:
+    """A picture among the sources is no excuse for words that do not name it, and are nearly a text's."""
+    pictures = [source.id for source in sources if source.picture]
+    if not pictures or item.source in (*pictures, *UNSOURCED):
+        return False
+    texts = _prepare(tuple((source.name, source.text) for source in sources))
+    return any(text.has_half_of(quote) for text in texts)
 
 
 def _has_link(text: str, link: str) -> bool:
