@@ -11,19 +11,21 @@ from typing import Any, Generic, Protocol
 
 from pydantic import ValidationError
 
+from council_graph.asking.lookups import Lookups
 from council_graph.asking.queue import CallQueue
 from council_graph.asking.reading import Unreadable, find_object
 from council_graph.asking.retry import Retries
 from council_graph.asking.usage import truncation, usage_of
-from council_graph.debate.budget import MOST_CALLS, picture_tokens
-from council_graph.debate.record import Call, Debate, Notice
+from council_graph.debate.budget import MOST_CALLS, estimate_tokens, picture_tokens
+from council_graph.debate.record import Call, Debate, Excerpt, Notice
 from council_graph.debate.replies import Form, R
+from council_graph.debate.result import Lookup
 from council_graph.debate.sums import working, wrong_sums
 from council_graph.errors import describe
-from council_graph.prompting.conversation import Conversation
+from council_graph.prompting.conversation import Conversation, Exploring
 from council_graph.prompting.schemas import object_of, schema_for
-from council_graph.prompting.templates import wording
-from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
+from council_graph.prompting.templates import render, wording
+from council_graph.speakers.base import CallInfo, Fault, Response, Speaker, ToolRequest
 from council_graph.speakers.faults import quotable
 from council_graph.speakers.host import HostSpeaker
 
@@ -41,6 +43,9 @@ class Task(Generic[R]):
     nested: bool = False
     # No schema is sent, and the whole reply is read as its form's `text`.
     free: bool = False
+    exploring: Exploring | None = None
+    # Unless the speaker looks with tools of its own.
+    lookups: Lookups | None = None
 
 
 @dataclass
@@ -51,6 +56,9 @@ class Answers(Generic[R]):
     fatal: str | None = None
     calls: list[Call] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    lookups: list[Lookup] = field(default_factory=list)
+    # What the replies may quote, beside the sources.
+    excerpts: list[Excerpt] = field(default_factory=list)
 
 
 class SavedReplies(Protocol):
@@ -74,32 +82,29 @@ async def ask(
     answers: Answers[R] = Answers()
     if isinstance(speaker, HostSpeaker):
         saved = None  # its answers are in the checkpoints, and must be taken from there in order
+    if task.lookups:
+        saved = None  # a reply is of no use without the look-ups that led to it
     if speaker.caution:
         note(speaker.caution)
         speaker.caution = None
     wanted, conversation = list(task.forms), _opening(task, list(task.forms), debate)
     group = (debate.plan.run_id, task.call.step, speaker.identity)
     async with queue.place(group, capped=speaker.timed) as stopped:
-        retries = Retries(timeout, note, stopped)
+        hearing = _Hearing(speaker, task, debate, answers, Retries(timeout, note, stopped), saved)
         try:
             for attempt in range(1, MOST_CALLS + 1):
                 if conversation.problems:
                     note(f"asked again. {conversation.problems[0]}")
                 call = replace(task.call, id=f"{task.call.id}-{attempt}")
-                key = _fingerprint(speaker, conversation, call)
-                response = (saved and saved.get(key)) or await _hear(speaker, conversation, call, retries)
-                notice = _count(answers, speaker, conversation, response)
-                if notice and notice not in (*debate.notices, *answers.notices):
-                    answers.notices.append(notice)
-                    note(notice.text)
+                conversation, response = await hearing.reply(conversation, call)
                 if not (problems := _take(answers, task, conversation, response, wanted)):
                     break
                 if saved:
-                    saved.put(key, response)
-                # Only the last reply goes back, since two may not fit a small model's context.
+                    saved.put(_fingerprint(speaker, conversation, call), response)
                 wanted = list(problems)
                 stuck = response.ending == "cut" or (attempt > 1 and not response.text.strip())
-                conversation = _opening(task, wanted, debate).sent_back(
+                # Only the last reply goes back, since two may not fit a small model's context. Look-ups stay.
+                conversation = (conversation if task.lookups else _opening(task, wanted, debate)).sent_back(
                     response.text[:_REJECTED_CHARACTERS],
                     [f"{key}: {problem}" if task.nested else problem for key, problem in problems.items()],
                     strict=conversation.strict and not stuck,
@@ -114,14 +119,70 @@ async def ask(
     return answers
 
 
+@dataclass(frozen=True)
+class _Hearing(Generic[R]):
+    """The calls of one turn. Each is counted in `answers`."""
+
+    speaker: Speaker
+    task: Task[R]
+    debate: Debate
+    answers: Answers[R]
+    retries: Retries
+    saved: SavedReplies | None
+
+    async def reply(self, conversation: Conversation, call: CallInfo) -> tuple[Conversation, Response]:
+        """Each time that the speaker asks for look-ups instead, it gets their results and is asked again."""
+        lookups, fitted = self.task.lookups, None
+        while lookups and conversation.tools:
+            size = estimate_tokens(conversation.text()) + picture_tokens(conversation.sources)
+            if conversation.may_look and not lookups.may_go_on(self.answers.calls, size, self.retries):
+                if not conversation.later:  # there is no room for even one
+                    plain = replace(self.task, exploring=None, lookups=None)
+                    conversation = _opening(plain, list(plain.forms), self.debate)
+                    break
+                conversation = conversation.told_to_answer()
+            try:
+                response = await self._call(conversation, call)
+            except Fault as fault:
+                if not (fault.overflowed and fitted):
+                    raise
+                lookups.cut_short, conversation = True, fitted.without_tools()
+                break
+            if not isinstance(response, ToolRequest):
+                return conversation, response
+            if conversation.may_look:
+                results = await lookups.answer(response.message, self.answers.calls, self.retries)
+                fitted, conversation = conversation, conversation.with_results(response.message, results)
+            else:
+                conversation = conversation.without_tools()
+        return conversation, await self._call(conversation, call)
+
+    async def _call(self, conversation: Conversation, call: CallInfo) -> Response:
+        kept = self.saved and self.saved.get(_fingerprint(self.speaker, conversation, call))
+        response = kept or await _hear(self.speaker, conversation, call, self.retries)
+        notice = _count(self.answers, self.speaker, conversation, response)
+        if notice and notice not in (*self.debate.notices, *self.answers.notices):
+            self.answers.notices.append(notice)
+            self.retries.note(notice.text)
+        return response
+
+
 def _opening(task: Task[Any], keys: Sequence[str], debate: Debate) -> Conversation:
     # Each field is described once, however many members reply with it.
     described: set[str] = set()
-    schemas = {key: schema_for(task.forms[key], debate.plan.short, described) for key in keys}
+    plan, exploring, text = debate.plan, task.exploring, task.text(keys)
+    schemas = {key: schema_for(task.forms[key], plan.short, described, bool(exploring)) for key in keys}
     schema = object_of(schemas) if task.nested else schemas[keys[0]]
-    plan = debate.plan
+    if exploring:
+        text += "\n\n" + render("steps/explore.md", exploring=exploring, step=task.call.step)
     return Conversation(
-        plan.question, plan.created[:10], debate.documents, task.text(keys), None if task.free else schema
+        plan.question,
+        plan.created[:10],
+        debate.documents,
+        text,
+        None if task.free else schema,
+        exploring=exploring,
+        tools=[tool.spec for tool in task.lookups.tools] if task.lookups else (),
     )
 
 
@@ -151,7 +212,7 @@ async def _hear(speaker: Speaker, conversation: Conversation, call: CallInfo, re
 def _count(
     answers: Answers[R], speaker: Speaker, conversation: Conversation, response: Response
 ) -> Notice | None:
-    sent = conversation.text(whole_schema=not speaker.takes_schema)
+    sent = conversation.text(whole_schema=bool(conversation.tools) or not speaker.takes_schema)
     answers.calls.append(usage_of(speaker.label, sent, response, picture_tokens(conversation.sources)))
     return truncation(speaker.label, sent, response.input_tokens)
 

@@ -33,7 +33,7 @@ class Retries:
         attempt = 0
         while not self.stopped.done():
             attempt += 1
-            allowed = min(max(self._left(), 0), self.seconds * _ATTEMPT_SHARE)
+            allowed = min(max(self.left(), 0), self.seconds * _ATTEMPT_SHARE)
             try:
                 async with asyncio.timeout(allowed):
                     return await call()
@@ -44,7 +44,7 @@ class Retries:
             await asyncio.wait([self.stopped], timeout=self._wait_after(fault, attempt))
         raise self.stopped.result()
 
-    def _left(self) -> float:
+    def left(self) -> float:
         return self.started + self.seconds - monotonic()
 
     def _wait_after(self, fault: Fault, attempt: int) -> float:
@@ -56,11 +56,11 @@ class Retries:
         named = fault.retry_after
         wait = named if named is not None and attempt == 1 else max(named or 0, backoff)
         exhausted = attempt >= _ATTEMPTS[fault.kind] and not named
-        if fault.kind == "unreachable" and (exhausted or wait >= self._left()):
+        if fault.kind == "unreachable" and (exhausted or wait >= self.left()):
             raise Fault(str(fault), "fatal")
         if exhausted:
             raise Fault(f"{fault} (tried {attempt} times)", "turn")
-        if wait >= self._left():
+        if wait >= self.left():
             asked = f"the server asks for a wait of {named:,.0f} s, and there is " if named else ""
             limit = f"no time left in the {self.seconds:g} s that --timeout allows"
             raise Fault(f"{fault} ({asked}{limit})", "turn")

@@ -12,7 +12,9 @@ from council_graph.speakers.lineup import planned_labels
 
 def dry_run(admitted: Admitted, flags: Namespace) -> int:
     debate, settings = admitted.debate, admitted.settings
-    planned = estimate(debate.on_models(planned_labels(settings)))
+    planned = estimate(
+        debate.on_models(planned_labels(settings)), settings.max_lookups if settings.explore else 0
+    )
     notes = [notice.text for notice in debate.notices]
     if (budget := settings.token_budget) and budget < planned.least_budget:
         needed = f"one round and a verdict take about {planned.least_budget:,}"
@@ -42,4 +44,9 @@ def _describe(planned: Estimate) -> str:
         if cost
         else "Cost: no list price for this model",
     ]
+    if planned.max_lookups:
+        lines.append(
+            f"Look-ups: up to {planned.max_lookups} a turn. The higher figures make them all, one to a call, "
+            "with no prompt cache; --max-lookups lowers them"
+        )
     return blocks("Dry run: no call was made.", bullets(lines))

@@ -41,6 +41,8 @@ def resume_command(run_id: str, flags: Namespace) -> str:
     words = ["resume", run_id]
     if flags.model and flags.model != "host":
         words += ["--model", flags.model]
+    for path in flags.explore or []:
+        words += ["--explore", lasting_path(Path(path).expanduser())]
     if flags.journal and not _in_project(flags.journal):
         words += ["--journal", str(flags.journal.resolve())]
     return command_line(words, flags)
@@ -64,7 +66,11 @@ def command_line(start: list[str], flags: Namespace) -> str:
 
 def lasting_path(path: Path) -> str:
     """Relative within the project, so that a command still works after the project's folder is renamed."""
-    return f"./{os.path.relpath(path.resolve())}" if _in_project(path) else str(path.resolve())
+    return (
+        f"./{os.path.relpath(path.resolve())}".removesuffix("/.")
+        if _in_project(path)
+        else str(path.resolve())
+    )
 
 
 def _in_project(path: Path) -> bool:

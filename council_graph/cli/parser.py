@@ -162,6 +162,14 @@ def _output(parser: ArgumentParser, formats: Sequence[str] = FORMATS) -> Callabl
 
 
 def _running(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("looking things up").add_argument
+    add(
+        "--explore",
+        action="append",
+        metavar="PATH",
+        help="a folder or file that members may search and read (repeatable)",
+    )
+    add("--max-lookups", type=int, metavar="N", help="the most tool calls in one turn (20)")
     _models(parser)
     add = _output(parser)
     add("--journal", type=Path, metavar="DIR", help="where YYYY-MM-DD.md is appended (.council/memory)")

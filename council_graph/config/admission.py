@@ -57,6 +57,8 @@ def admit(
         debate = reopen(
             earlier, earlier.judgement.verdict, facts, request.sources or [], catalog.revisit, limit
         )
+        if settings.explore:
+            debate.excerpts = []  # a line that has since been put right must not pass for today's
     if debate.plan.research and not settings.can_search:
         _go_without_research(debate, bool(request.research), dry_run)
     debate.notices += [Notice(text=note) for note in (*notes, *masked)]

@@ -13,12 +13,14 @@ from council_graph.debate.events import CouncilEvent
 from council_graph.debate.record import Debate
 from council_graph.debate.request import Persona, Request, SourceText, read_request
 from council_graph.errors import CouncilInputError, unknown
+from council_graph.exploring.project import checked_roots
 from council_graph.paths import store_home
 from council_graph.sources.files import read_files
 from council_graph.sources.small_files import read_personas
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable
+    from langchain_core.tools import BaseTool
 
 PathLike = str | os.PathLike[str]
 
@@ -34,6 +36,9 @@ class ModelArguments(TypedDict, total=False):
     token_budget: int | None
     max_source_chars: int | None
     search: "Callable[[str], Any] | Runnable[Any, Any] | None"
+    explore: PathLike | Sequence[PathLike] | None
+    max_lookups: int | None
+    tools: "Sequence[BaseTool | Callable[..., Any]] | None"
 
 
 class RunArguments(ModelArguments, total=False):
@@ -86,6 +91,7 @@ class Arguments:
         values = {key: value for key, value in self.given.items() if key in Settings.model_fields}
         if not isinstance(values.get("journal", True), bool):
             values["journal"] = Path(values["journal"]).expanduser()
+        values["explore"] = checked_roots(values.get("explore", ()))
         return load_settings(values, remembered)
 
     def admit(
@@ -121,8 +127,10 @@ def _in_one_form(given: dict[str, Any]) -> dict[str, Any]:
     """A repeatable flag's value may come alone or in a list."""
     if given.pop("no_journal", False):
         given["journal"] = False
-    if "files" in given:
-        given["files"] = [_path("files", path) for path in _listed(given["files"])]
+    for key in {"files", "explore"} & given.keys():
+        given[key] = [_path(key, path) for path in _listed(given[key])]
+    if not isinstance(given.get("tools", []), list | tuple):
+        given["tools"] = [given["tools"]]
     for key in ("persona_file", "store", "journal"):
         if key in given and (key == "persona_file" or not isinstance(given[key], bool)):
             _path(key, given[key])

@@ -21,6 +21,7 @@ from council_graph.sources.small_files import parse, read_small_file, validate
 FILE_NAME = "council.toml"
 DEFAULT_MODEL = "openai:gpt-5.6-luna"
 DEFAULT_TIMEOUT = 600.0
+DEFAULT_LOOKUPS = 20
 _DEBATE_KEYS = (
     "mode",
     "depth",
@@ -36,7 +37,7 @@ _DEBATE_KEYS = (
 )
 _RUN_KEYS = (
     *("model", "moderator_model", "member_models", "base_url"),
-    *("timeout", "concurrency", "token_budget", "max_source_chars", "journal"),
+    *("timeout", "concurrency", "token_budget", "max_source_chars", "max_lookups", "journal"),
 )
 _NO_FOLDERS = ("", "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1")
 
@@ -62,6 +63,10 @@ class Settings(BaseModel):
     journal: bool | Path = True
     # The caller's own way to search.
     search: Any = None
+    # Only arguments set these two: never a file, a stored run or a server's caller.
+    explore: tuple[Path, ...] = ()
+    tools: tuple[Any, ...] = ()
+    max_lookups: int = Field(default=DEFAULT_LOOKUPS, ge=1, le=200)
     defaults: Request = Request()
 
     @property

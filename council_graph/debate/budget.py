@@ -19,6 +19,8 @@ _VERDICT_TOKENS = 1100
 _MEMO_VERDICT_TOKENS = 3500
 _OWN_ANSWER_TOKENS = 1200
 _PAGE_TOKENS = 6000
+_LOOKUP_TOKENS = 1500
+_ASKING_TOKENS = 150
 _SHORT_SHARE = 0.35
 _MARGIN = 1.1
 _SHOWN = {"steel_man", "argument", "evidence", "findings", "assumptions", "proposal", "crux", "change_reason"}
@@ -41,8 +43,13 @@ def spent(calls: Sequence[Call]) -> int:
     return sum(_input(call) + _output(call) for call in calls)
 
 
-def calls_to_come(debate: Debate, steps: Sequence[HeldStep], *, minority: bool = False) -> list[Call]:
-    """From where the debate stands, through `steps`, to the verdict; with `minority`, every voter dissents."""
+def calls_to_come(
+    debate: Debate, steps: Sequence[HeldStep], *, minority: bool = False, lookups: int = 0
+) -> list[Call]:
+    """From where the debate stands, through `steps`, to the verdict.
+
+    With `minority`, every voter dissents. Whoever may look things up does so `lookups` times, one to a call.
+    """
     plan, calls = debate.plan, []
     moderator, turn = plan.model_of(MODERATOR), _usual_turn(plan)
     # The moderator writes it while it frames the question, and reads it again for the verdict.
@@ -54,7 +61,7 @@ def calls_to_come(debate: Debate, steps: Sequence[HeldStep], *, minority: bool =
             base += _PAGE_TOKENS
         if plan.research:
             calls.append(_expected(moderator, base, turn))
-        calls.append(_expected(moderator, base, turn + own_answer))
+        calls += _looking(moderator, base, turn + own_answer, lookups if own_answer else 0)
 
     said = {seat.id: [_size(turn) for turn in debate.history(seat.id)] for seat in debate.seats}
     for held in steps:
@@ -62,16 +69,16 @@ def calls_to_come(debate: Debate, steps: Sequence[HeldStep], *, minority: bool =
         written = _next_turn(debate, step)
         if plan.lightweight:
             sent = base + (speakers - 1) * _INSTRUCTION_TOKENS + sum(map(sum, said.values()))
-            calls.append(_expected(plan.model_of(""), sent, speakers * written))
+            calls += _looking(plan.model_of(""), sent, speakers * written, lookups)
         else:
-            calls += [
-                _expected(plan.model_of(member), base + _read_by(member, step, said), written)
-                for member in held.turn_ids
-            ]
+            for member in held.turn_ids:
+                calls += _looking(
+                    plan.model_of(member), base + _read_by(member, step, said), written, lookups
+                )
         said |= {member: [*said.get(member, []), written] for member in held.turn_ids}
 
     verdict = _MEMO_VERDICT_TOKENS if plan.memo else _VERDICT_TOKENS * turn // _TURN_TOKENS
-    calls.append(_expected(moderator, base + own_answer + sum(map(sum, said.values())), verdict))
+    calls += _looking(moderator, base + own_answer + sum(map(sum, said.values())), verdict, lookups)
     if minority and plan.mode.verdict.takes_side:
         voters = {member for held in steps if debate.step_of(held).takes_stance for member in held.turn_ids}
         calls += [
@@ -82,14 +89,23 @@ def calls_to_come(debate: Debate, steps: Sequence[HeldStep], *, minority: bool =
 
 def tokens_needed(debate: Debate, held: HeldStep) -> int:
     """What the run will have used after that step and a verdict, going by its calls so far."""
-    rate_in, rate_out = _rates(debate.calls)
-    coming = sum(_input(call) * rate_in + _output(call) * rate_out for call in calls_to_come(debate, [held]))
-    return round(spent(debate.calls) + _MARGIN * coming)
+    return round(spent(debate.calls) + _tokens_to_come(debate, [held]))
+
+
+def tokens_for_lookups(debate: Debate, budget: int, step: str) -> float:
+    """One speaker's share of what the budget can spare. Half is kept for later rounds, so none is starved."""
+    if debate.inquiry:  # it has the budget to itself, and reads what the moderator read
+        return budget - _tokens_to_come(debate, [])
+    if step == "moderate":
+        return budget - spent(debate.calls) - _tokens_to_come(debate, [])
+    held = debate.current_step if debate.steps_held else _opening(debate)
+    sharers = 1 + (1 if debate.plan.lightweight else len(held.turn_ids))
+    return (budget - tokens_needed(debate, held)) / (2 * sharers)
 
 
 def room_for_pages(debate: Debate, budget: int) -> float:
     """The tokens of web pages that leave enough for the brief, the framing, one round and a verdict."""
-    opening = foresee(debate, max(panel_sizes(debate.plan)), again=False)[0]
+    opening = _opening(debate)
     readers, (rate_in, _) = len(calls_to_come(debate, [opening])), _rates(debate.calls)
     return (budget - tokens_needed(debate, opening)) / (_MARGIN * rate_in * readers)
 
@@ -105,6 +121,21 @@ def usage_of(calls: Sequence[Call]) -> Usage:
         output_tokens=total([call.output_tokens for call in calls]),
         cached_tokens=total([call.cached_tokens for call in calls]),
     )
+
+
+def _opening(debate: Debate) -> HeldStep:
+    return foresee(debate, max(panel_sizes(debate.plan)), again=False)[0]
+
+
+def _tokens_to_come(debate: Debate, steps: Sequence[HeldStep]) -> float:
+    rate_in, rate_out = _rates(debate.calls)
+    return _MARGIN * sum(_input(c) * rate_in + _output(c) * rate_out for c in calls_to_come(debate, steps))
+
+
+def _looking(model: str, sent: int, got: int, lookups: int) -> list[Call]:
+    """Each call reads all that was looked up before it."""
+    sizes = [*[_ASKING_TOKENS] * lookups, got]
+    return [_expected(model, sent + made * _LOOKUP_TOKENS, size) for made, size in enumerate(sizes)]
 
 
 def _expected(model: str, sent: int, got: int) -> Call:

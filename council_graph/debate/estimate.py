@@ -29,14 +29,20 @@ class Estimate(BaseModel):
     cost_usd: dict[str, float] | None
     # One step of the largest panel and a verdict, with the margin that a real run keeps.
     least_budget: int
+    # In one turn. `most` makes them all, one to a call; `least` makes none.
+    max_lookups: int = 0
     warnings: list[str] = []
 
 
-def estimate(debate: Debate) -> Estimate:
+def estimate(debate: Debate, lookups: int = 0) -> Estimate:
     plan = debate.plan
     fewest, most = panel_sizes(plan)
     shortest, longest = foresee(debate, fewest, again=False), foresee(debate, most, again=True)
-    low, high = calls_to_come(debate, shortest), calls_to_come(debate, longest, minority=True)
+    low, high = (
+        calls_to_come(debate, shortest),
+        calls_to_come(debate, longest, minority=True, lookups=lookups),
+    )
+    replies = len(calls_to_come(debate, longest, minority=True))
     cheapest, dearest = price(low), price(high)
     return Estimate(
         mode=plan.mode.id,
@@ -46,10 +52,11 @@ def estimate(debate: Debate) -> Estimate:
         members=Range(least=fewest, most=most),
         rounds=Range(least=_rounds(shortest), most=_rounds(longest)),
         calls=Range(least=len(low), most=len(high)),
-        most_calls_with_repairs=len(high) * MOST_CALLS,
+        most_calls_with_repairs=len(high) + replies * (MOST_CALLS - 1),
         tokens=Range(least=spent(low), most=spent(high)),
         cost_usd=None if cheapest is None or dearest is None else {"least": cheapest, "most": dearest},
         least_budget=tokens_needed(debate, longest[0]),
+        max_lookups=lookups,
     )
 
 

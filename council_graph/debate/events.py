@@ -48,6 +48,16 @@ class TurnTaken(TypedDict):
     turn: dict[str, Any]
 
 
+class LookedUp(TypedDict):
+    """Sent as a look-up starts. `member` may be "moderator", or in a lightweight debate "all members"."""
+
+    type: Literal["council.lookup"]
+    run_id: str
+    member: str
+    tool: str
+    input: dict[str, Any]
+
+
 class Noted(TypedDict):
     """A retry, a repair or a warning. `saved` comes when writing to the store fails, or works again."""
 
@@ -57,4 +67,4 @@ class Noted(TypedDict):
     saved: NotRequired[bool]
 
 
-CouncilEvent = Convened | Searching | Seated | StepStarted | TurnTaken | Noted
+CouncilEvent = Convened | Searching | Seated | StepStarted | TurnTaken | LookedUp | Noted

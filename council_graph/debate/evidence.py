@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from council_graph.debate.quotes import Quotable, Quote, is_tiny
-from council_graph.debate.record import QUESTION, Source
-from council_graph.debate.replies import UNSOURCED, Cited
+from council_graph.debate.record import QUESTION, Excerpt, Source
+from council_graph.debate.replies import LOOKUP, UNSOURCED, Cited
 from council_graph.debate.result import Evidence
 from council_graph.debate.sums import check_sum
 
@@ -30,29 +30,62 @@ def _with_sum(quote: Evidence, worked: Evidence | None) -> list[Evidence]:
 
 
 def _check(item: Cited, sources: Sequence[Source]) -> Evidence:
-    evidence = Evidence(claim=item.claim, source=item.source, quote=item.quote or None, check="unverified")
+    said = {
+        "claim": item.claim,
+        "source": item.source,
+        "quote": item.quote or None,
+        "file": item.file or None,
+    }
+    evidence = Evidence.model_validate({**said, "check": "unverified"})
     if not item.quote or is_tiny(item.quote):
         return evidence
     quote = Quote(item.quote)
-    prepared = zip(sources, _prepare(tuple((source.name, source.text) for source in sources)), strict=True)
     # The words decide: a true quote under the wrong id is credited to the source that has it.
-    for source, text in sorted(prepared, key=lambda pair: pair[0].id != item.source):
+    for source, text in sorted(_prepared(sources), key=lambda pair: not _is_named(pair[0], item)):
         if found := text.locate(quote):
-            location = source.url or (source.name if source.id == QUESTION else found.place)
-            where = {"source": source.id, "location": location, "sentence": found.sentence}
+            location = source.url or (source.name if source.id == QUESTION else _in_file(source, found.place))
+            file = source.name if isinstance(source, Excerpt) and not source.url else None
+            where = {"source": source.id, "location": location, "sentence": found.sentence, "file": file}
             return evidence.model_copy(update={"check": "quoted", **where})
     if _misquotes_a_text(item, quote, sources):
         return evidence.model_copy(update={"check": "not_found"})
     texts = [source.id for source in sources if not source.picture]
     # Code cannot read a picture, and words that name no text, as a finding's do, may be from one.
-    is_open = item.source in UNSOURCED or (len(texts) < len(sources) and item.source not in texts)
-    return evidence if is_open else evidence.model_copy(update={"check": "not_found"})
+    is_open = item.source in (*UNSOURCED, LOOKUP) or (len(texts) < len(sources) and item.source not in texts)
+    return evidence if is_open and not item.file else evidence.model_copy(update={"check": "not_found"})
+
+
+def _is_named(source: Source, item: Cited) -> bool:
+    if not item.file:
+        return source.id == item.source
+    named, own = f"/{item.file.partition(':')[0].removeprefix('./')}", f"/{source.name}"
+    return isinstance(source, Excerpt) and (named.endswith(own) or own.endswith(named))
+
+
+def _in_file(source: Source, place: str) -> str:
+    """An excerpt's lines count from where it starts."""
+    name, _, line = place.rpartition(":")
+    if isinstance(source, Excerpt) and name == source.name and line.isdecimal():
+        return f"{name}:{int(line) + source.first_line - 1}"
+    return place
+
+
+def _prepared(sources: Sequence[Source]) -> list[tuple[Source, Quotable]]:
+    given = [source for source in sources if not isinstance(source, Excerpt)]
+    return [
+        *zip(given, _prepare(tuple((source.name, source.text) for source in given)), strict=True),
+        *((part, _prepare_excerpt(part.name, part.text)) for part in sources if isinstance(part, Excerpt)),
+    ]
 
 
 @lru_cache(maxsize=16)
 def _prepare(texts: tuple[tuple[str, str], ...]) -> list[Quotable]:
     """Kept by the debate and not by the file, so that a big folder fits and a server's memory is bounded."""
     return [Quotable(name, text) for name, text in texts]
+
+
+# These grow with every step, so each is kept by itself.
+_prepare_excerpt = lru_cache(maxsize=128)(Quotable)
 
 
 def evidence_flags(
@@ -74,10 +107,9 @@ def evidence_flags(
 def _misquotes_a_text(item: Cited, quote: Quote, sources: Sequence[Source]) -> bool:
     """A picture among the sources is no excuse for words that do not name it, and are nearly a text's."""
     pictures = [source.id for source in sources if source.picture]
-    if not pictures or item.source in (*pictures, *UNSOURCED):
+    if not pictures or item.source in (*pictures, *UNSOURCED, LOOKUP):
         return False
-    texts = _prepare(tuple((source.name, source.text) for source in sources))
-    return any(text.has_half_of(quote) for text in texts)
+    return any(text.has_half_of(quote) for _, text in _prepared(sources))
 
 
 def _has_link(text: str, link: str) -> bool:

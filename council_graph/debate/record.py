@@ -11,6 +11,7 @@ from council_graph.debate.result import (
     OTHER,
     Brief,
     Followup,
+    Lookup,
     MinorityReport,
     Option,
     Revisit,
@@ -30,6 +31,12 @@ class Source(BaseModel):
     date: str | None = None
     # If so, its text is empty.
     picture: Picture | None = None
+
+
+class Excerpt(Source):
+    """A file that was quoted, or part of one, as it was then; or a page that a member found."""
+
+    first_line: int = 1
 
 
 class Earlier(BaseModel):
@@ -91,6 +98,7 @@ class Agenda(BaseModel):
     cast: list[Member]
     # The moderator's answer before it has heard anyone. No member sees it.
     own_answer: str | None = None
+    lookups: list[Lookup] = []
 
 
 class HeldStep(BaseModel):
@@ -157,6 +165,8 @@ class Debate(BaseModel):
     queries: list[str] = []
     searches: list[Search] = []
     web_sources: list[Source] = []
+    # Oldest first. Quotes are checked against them, but they are in no prompt.
+    excerpts: list[Excerpt] = []
     brief: Brief | None = None
     agenda: Agenda | None = None
     seats: list[Member] = []
@@ -186,6 +196,11 @@ class Debate(BaseModel):
         return [*self.documents, Source(id=QUESTION, name="the question", text=self.plan.question)]
 
     @property
+    def checkable(self) -> list[Source]:
+        """Of two versions of a file, the later is tried first."""
+        return [*self.quotable, *reversed(self.excerpts)]
+
+    @property
     def stances(self) -> list[str]:
         """As a model must write them."""
         options = self.agenda.options if self.agenda else []
@@ -203,6 +218,9 @@ class Debate(BaseModel):
 
     def on_models(self, labels: dict[str, str]) -> "Debate":
         return self.model_copy(update={"plan": self.plan.model_copy(update={"models": labels})})
+
+    def with_excerpts(self, more: list[Excerpt]) -> "Debate":
+        return self.model_copy(update={"excerpts": [*self.excerpts, *more]})
 
     def seat(self, member_id: str) -> Member:
         return next(seat for seat in self.seats if seat.id == member_id)

@@ -26,6 +26,8 @@ from council_graph.debate.result import Severity
 
 # Evidence that cannot be looked up names its kind in place of a source.
 UNSOURCED = ("calculation", "memory", "assumption")
+# The source of whatever a tool returned, other than a file.
+LOOKUP = "lookup"
 
 
 def bound(most: int, short: int, least: int = 0) -> Any:
@@ -62,6 +64,7 @@ def _out_of_ten(value: object) -> int:
 _lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _filled = Field(min_length=1)
 _not_when_short = Field(json_schema_extra={"x-not-when-short": True})
+_when_exploring = Field(json_schema_extra={"x-when-exploring": True})
 
 Label = Annotated[str, _filled, bound(160, 60)]
 Line = Annotated[str, _filled, bound(600, 260)]
@@ -87,6 +90,7 @@ class Reply(BaseModel):
 class Cited(Reply):
     claim: Note
     source: Annotated[str, listed("sources")] | None = None
+    file: Annotated[Note | None, _when_exploring] = None
     quote: Note | None = None
     expression: Annotated[Written, _not_when_short] = ""
     value: Annotated[Written, WithJsonSchema({"type": "number"}), _not_when_short] = ""
@@ -98,6 +102,7 @@ Citations = Annotated[list[Cited], bound(3, 1, least=1)]
 class Raised(Reply):
     text: Passage
     severity: Grade
+    file: Annotated[Note | None, _when_exploring] = None
     # A small model fills these with whatever it read last.
     quote: Annotated[Note | None, _not_when_short] = None
     fix: Annotated[Passage | None, _not_when_short] = None
@@ -215,6 +220,12 @@ class MinorityReply(Reply):
 class FollowupReply(Reply):
     argument: Annotated[str, _filled, bound(0, 900)]
     evidence: Citations = []
+
+
+def file_quotes(reply: Reply) -> list[tuple[str, str]]:
+    """Each quote that is said to be from a file, after that file's name."""
+    items = [item for key in ("evidence", "findings") for item in getattr(reply, key, None) or []]
+    return [(item.file, item.quote) for item in items if getattr(item, "file", None) and item.quote]
 
 
 R = TypeVar("R", bound=Reply)

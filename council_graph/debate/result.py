@@ -1,6 +1,6 @@
 """What a debate returns. `--json` prints it, and stored runs keep it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -44,8 +44,15 @@ class Evidence(BaseModel):
     check: Literal["quoted", "not_found", "computed", "miscalculated", "unverified"]
     # Where a checked quote stands: "plan.md:12", a link, or "the question".
     location: str | None = None
+    # The explored file that holds the quote, or was said to.
+    file: str | None = None
     # The source's sentence around a checked quote, if the quote is only a part of it.
     sentence: str | None = None
+
+
+class Lookup(BaseModel):
+    tool: str
+    input: dict[str, Any]
 
 
 class BriefFinding(BaseModel):
@@ -90,6 +97,7 @@ class Turn(BaseModel):
     assumptions: list[str] = []
     crux_met: bool | None = None
     challenger: bool = False
+    lookups: list[Lookup] = []
     error: str | None = None
 
 
@@ -200,6 +208,8 @@ class Verdict(BaseModel):
     against_majority: bool
     against_majority_reason: str | None
     flags: list[str]
+    # The moderator's, for its own first answer and for this.
+    lookups: list[Lookup] = []
 
 
 class Usage(BaseModel):
@@ -217,6 +227,7 @@ class Followup(BaseModel):
     evidence: list[Evidence]
     flags: list[str]
     usage: Usage
+    lookups: list[Lookup] = []
 
 
 class Revisit(BaseModel):

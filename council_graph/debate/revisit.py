@@ -53,9 +53,10 @@ def reopen(
         plan=plan,
         sources=number_sources(news, debate.sources, old.question, limit),
         web_sources=debate.web_sources,
+        excerpts=debate.excerpts,
         brief=debate.brief,
         agenda=debate.agenda.model_copy(
-            update={"proposal": debate.proposal, "concerns": [], "own_answer": None}
+            update={"proposal": debate.proposal, "concerns": [], "own_answer": None, "lookups": []}
         ),
         seats=debate.seats,
     )

@@ -73,7 +73,7 @@ class Assignment:
         return [rule for rule, is_broken in broken.items() if is_broken]
 
     def record(self, reply: TurnReply) -> Turn:
-        sources = self.debate.quotable
+        sources = self.debate.checkable
         evidence = check_evidence(reply.evidence, sources)
         findings = [
             RaisedFinding(
@@ -81,7 +81,8 @@ class Assignment:
                 severity=raised.severity,
                 fix=raised.fix or None,
                 evidence=check_evidence(
-                    [Cited(claim=raised.text, quote=raised.quote)] if raised.quote else [], sources
+                    [Cited(claim=raised.text, quote=raised.quote, file=raised.file)] if raised.quote else [],
+                    sources,
                 ),
             )
             for raised in reply.findings

@@ -51,7 +51,7 @@ def verdict_form(debate: Debate) -> Form[VerdictReply]:
 
 
 def judge(debate: Debate, reply: VerdictReply) -> Judgement:
-    policy, sources = debate.plan.mode.verdict, debate.quotable
+    policy, sources = debate.plan.mode.verdict, debate.checkable
     recommendation = reply.recommendation
     evidence = check_evidence(reply.evidence, sources)
     majority = tally.majority(tally.count(debate).final)

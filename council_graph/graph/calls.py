@@ -1,6 +1,7 @@
 """How a node asks a seat for a reply, and what it keeps of the calls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from council_graph.asking.ask import Answers, Task, ask
@@ -12,6 +13,7 @@ from council_graph.debate.record import Call, Debate
 from council_graph.debate.replies import Form, R
 from council_graph.debate.result import Usage
 from council_graph.graph.context import RunContext
+from council_graph.graph.looking import looking, quoted_files, shortfalls
 from council_graph.graph.progress import note
 from council_graph.graph.state import Json
 from council_graph.speakers.base import CallInfo
@@ -23,24 +25,33 @@ def call_info(
     return CallInfo(name.lower() + (f"-r{debate.restarts}" if debate.restarts else ""), step, member, round)
 
 
-async def ask_seat(debate: Debate, context: RunContext, seat: str, task: Task[R]) -> Answers[R]:
-    return await ask(
+async def ask_seat(
+    debate: Debate, context: RunContext, seat: str, task: Task[R], *, looks: bool = False
+) -> Answers[R]:
+    """With `looks`, the seat may look things up, if the run has anything to look at."""
+    exploring, lookups = looking(debate, context, seat, task.call) if looks else (None, None)
+    answers = await ask(
         context.lineup[seat],
-        task,
+        replace(task, exploring=exploring, lookups=lookups),
         debate,
         timeout=context.settings.timeout,
         queue=context.queue,
         note=lambda text: note(debate, f"{task.call.title}: {text}"),
         saved=context.saved_replies,
     )
+    if looks:
+        answers.lookups, pages = (lookups.made, lookups.pages) if lookups else ([], [])
+        answers.excerpts = [*pages, *await quoted_files(context, answers.replies.values())]
+        answers.notices += shortfalls(debate, context, lookups)
+    return answers
 
 
 async def ask_one(
-    debate: Debate, context: RunContext, call: CallInfo, form: Form[R], task: str
+    debate: Debate, context: RunContext, call: CallInfo, form: Form[R], task: str, *, looks: bool = False
 ) -> tuple[R | None, Answers[R]]:
     """One reply, from the call's member or else the moderator."""
     seat = call.member or MODERATOR
-    answers = await ask_seat(debate, context, seat, Task(call, {seat: form}, lambda keys: task))
+    answers = await ask_seat(debate, context, seat, Task(call, {seat: form}, lambda keys: task), looks=looks)
     return answers.replies.get(seat), answers
 
 
@@ -49,7 +60,7 @@ def why_silent(answers: Answers[Any], what: str) -> str:
 
 
 def spending(answers: Answers[Any]) -> Json:
-    return {"calls": answers.calls, "notices": answers.notices}
+    return {"calls": answers.calls, "notices": answers.notices, "excerpts": answers.excerpts}
 
 
 async def priced(calls: Sequence[Call]) -> Usage:

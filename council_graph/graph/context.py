@@ -1,16 +1,19 @@
 """What a running graph uses but never stores: settings, speakers, search, and the catalog of modes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from council_graph.asking.ask import SavedReplies
 from council_graph.asking.queue import CallQueue
 from council_graph.asking.search import Searcher, choose_searcher
+from council_graph.asking.tools import OWN_NAMES, Tool, callers_tools, project_tools
 from council_graph.config.admission import Admitted
 from council_graph.config.catalog import load_catalog
 from council_graph.config.settings import Settings
 from council_graph.debate.planning import Catalog
 from council_graph.debate.record import Debate
 from council_graph.errors import CouncilInputError
+from council_graph.exploring.project import Project
 from council_graph.prompting.templates import environment
 from council_graph.speakers.host import Mailbox
 from council_graph.speakers.lineup import Lineup, choose_lineup
@@ -25,6 +28,10 @@ class RunContext:
     queue: CallQueue
     # Only a caller who holds the graph reads its message; from `convene` it would leak into a token stream.
     writes_message: bool
+    project: Project | None = None
+    tools: Sequence[Tool] = ()
+    # The run explored before, and the user has not said where it may now.
+    lost_project: bool = False
     # Known when the runner drives the graph. A graph that a caller holds admits its own input.
     admitted: Admitted | None = None
     run_id: str | None = None
@@ -44,6 +51,10 @@ def gather_context(settings: Settings, *, caller_holds_graph: bool = False) -> R
     if caller_holds_graph and lineup.host:
         raise CouncilInputError("Host mode needs a stored run. Use the council command, or convene(store=…).")
     searcher = choose_searcher(settings.search, lineup.host, settings.timeout)
-    return RunContext(
-        settings, catalog, lineup, searcher, CallQueue(settings.concurrency), caller_holds_graph
-    )
+    project = Project.of(settings.explore, settings.api_key) if settings.explore else None
+    own = project_tools(project) if project else []
+    tools = [*own, *callers_tools(settings.tools, OWN_NAMES if project else ())]
+    if tools:
+        lineup.check_tools(callers=bool(settings.tools))
+    queue = CallQueue(settings.concurrency)
+    return RunContext(settings, catalog, lineup, searcher, queue, caller_holds_graph, project, tools)

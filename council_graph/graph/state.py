@@ -42,6 +42,11 @@ def _replace_by_id(held: list[Json], new: list[Json]) -> list[Json]:
     return list({turn["id"]: turn for turn in (*held, *new)}.values())
 
 
+def _without_repeats(held: list[Json], new: list[Json]) -> list[Json]:
+    """One that comes again moves to the end, as the latest."""
+    return [*(old for old in held if old not in new), *new]
+
+
 class State(Input, Output, total=False):
     # The fields of `Debate`.
     plan: Json
@@ -49,6 +54,7 @@ class State(Input, Output, total=False):
     queries: list[str]
     searches: Annotated[list[Json], add]
     web_sources: list[Json]
+    excerpts: Annotated[list[Json], _without_repeats]
     brief: Json | None
     agenda: Json | None
     seats: list[Json]
@@ -74,7 +80,7 @@ class State(Input, Output, total=False):
 
 CouncilGraph = CompiledStateGraph[State, Any, Input, Output]
 
-_ACCUMULATING = ("searches", "turns", "minority_reports", "calls", "notices")
+_ACCUMULATING = ("searches", "excerpts", "turns", "minority_reports", "calls", "notices")
 
 
 def read(state: Mapping[str, Any]) -> Debate:

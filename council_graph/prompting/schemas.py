@@ -9,15 +9,20 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from council_graph.debate.replies import Form
+from council_graph.debate.replies import LOOKUP, Form
 from council_graph.prompting.templates import wording
 
 Schema = dict[str, Any]
 
 
-def schema_for(form: Form[Any], short: bool, described: set[str]) -> Schema:
+def schema_for(form: Form[Any], short: bool, described: set[str], exploring: bool = False) -> Schema:
     """A description that is already in `described` is left out, and any other is added to it."""
     general = _general_schema(form.model)
+    left_out = {
+        mark
+        for mark, applies in (("x-not-when-short", short), ("x-when-exploring", not exploring))
+        if applies
+    }
 
     def strict(node: Schema) -> Schema:
         if "$ref" in node:
@@ -25,9 +30,7 @@ def schema_for(form: Form[Any], short: bool, described: set[str]) -> Schema:
         if "anyOf" in node:
             return {"anyOf": [strict(option) for option in node["anyOf"]]}
         if node["type"] == "object":
-            fields = [
-                item for item in node["properties"].items() if not (short and "x-not-when-short" in item[1])
-            ]
+            fields = [item for item in node["properties"].items() if left_out.isdisjoint(item[1])]
             return object_of(
                 {name: _describe(node["title"], name, strict(field), described) for name, field in fields}
             )
@@ -40,6 +43,7 @@ def schema_for(form: Form[Any], short: bool, described: set[str]) -> Schema:
             schema["items"] = strict(node["items"])
         if "x-choices" in node:
             schema["enum"] = list(form.choices[node["x-choices"]])
+            schema["enum"] += [LOOKUP] if exploring and node["x-choices"] == "sources" else []
         if "x-bound" in node:
             least, usual, brief = node["x-bound"]
             unit = "Items" if "items" in node else "Length"

@@ -10,7 +10,7 @@ from functools import cache, lru_cache, partial
 from jinja2 import DictLoader, Environment, StrictUndefined
 
 from council_graph.debate.record import Debate
-from council_graph.debate.result import Turn
+from council_graph.debate.result import Evidence, Turn
 from council_graph.debate.sums import working
 from council_graph.paths import PROMPTS
 
@@ -42,7 +42,9 @@ def environment() -> Environment:
         loader=DictLoader(_templates()), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     jinja.filters.update(fence=fence, quoted=_quoted, counts=_counts)
-    jinja.globals.update(anonymous=_anonymous, said=_said, working=working, checks=wording()["checks"])
+    jinja.globals.update(
+        anonymous=_anonymous, said=_said, in_file=_in_file, working=working, checks=wording()["checks"]
+    )
     return jinja
 
 
@@ -59,6 +61,12 @@ def _quoted(text: str) -> str:
 
 def _counts(tally: dict[str, int]) -> str:
     return ", ".join(f"{stance} {votes}" for stance, votes in tally.items()) or "none"
+
+
+def _in_file(evidence: list[Evidence]) -> str:
+    """A finding's quote from an explored file, which is in no prompt, and may have changed since."""
+    item = next((item for item in evidence if item.file and item.check == "quoted"), None)
+    return f' At {item.location}: "{item.quote}"'.replace("\n", "\n  ") if item else ""
 
 
 def _anonymous(debate: Debate, member_id: str) -> Callable[[str], str]:

@@ -1,7 +1,7 @@
 """The parts of a report that follow the verdict. Each is a title and a body, or nothing."""
 
 from council_graph.debate.result import Finding, ResultData, Usage
-from council_graph.report.phrases import Phrases, fix_of, quote_line
+from council_graph.report.phrases import Phrases, fix_of, lookups_line, quote_line
 from council_graph.report.text import blocks, bullets, inline, link, table
 from council_graph.report.verdict import by_weight
 
@@ -115,9 +115,9 @@ def convergence(result: ResultData) -> str:
 
 
 def sources(result: ResultData) -> str:
-    return bullets(
-        [f"{inline(source.id)}: {link(source.name, source.url or '')}" for source in result.sources]
-    )
+    given = [f"{inline(source.id)}: {link(source.name, source.url or '')}" for source in result.sources]
+    looked = lookups_line(result.verdict.lookups if result.verdict else [], "The moderator looked up")
+    return blocks(bullets(given), looked)
 
 
 def usage_line(usage: Usage) -> str:

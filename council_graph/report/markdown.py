@@ -3,7 +3,7 @@
 from council_graph.debate.result import Followup, ResultData, Turn
 from council_graph.report import details
 from council_graph.report.memo import fitted, memo_of
-from council_graph.report.phrases import Phrases, evidence_line, flag_line
+from council_graph.report.phrases import Phrases, evidence_line, flag_line, lookups_line
 from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline, one_line, paragraphs
 from council_graph.report.transcript import panel, transcript, turn_body
@@ -92,6 +92,7 @@ def followup_answer(followup: Followup, most_paragraphs: int | None = None) -> s
     return blocks(
         paragraphs(followup.answer, most_paragraphs),
         bullets([evidence_line(item) for item in followup.evidence]),
+        lookups_line(followup.lookups),
         flag_line(followup.flags),
     )
 

@@ -1,6 +1,6 @@
 """How a result's ids read in a report. Everything returned is escaped Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -8,6 +8,7 @@ from council_graph.debate.result import (
     OTHER,
     Evidence,
     Finding,
+    Lookup,
     Option,
     RaisedFinding,
     ResultData,
@@ -16,7 +17,7 @@ from council_graph.debate.result import (
     Turn,
 )
 from council_graph.debate.sums import working
-from council_graph.report.text import inline, link
+from council_graph.report.text import inline, link, one_line
 
 FLAGS = {
     "no_evidence": "gave nothing checkable",
@@ -28,7 +29,13 @@ FLAGS = {
     "unknown_link": "a link is in no source",
 }
 MARKS = {"quoted": "✓", "not_found": "✗", "computed": "✓", "miscalculated": "✗", "unverified": "?"}
-_UNSOURCED = {"calculation": "calculation", "memory": "from memory", "assumption": "assumption"}
+_LONGEST_LOOKUP = 200
+_UNSOURCED = {
+    "lookup": "looked up",
+    "calculation": "calculation",
+    "memory": "from memory",
+    "assumption": "assumption",
+}
 
 
 @dataclass(frozen=True)
@@ -135,6 +142,26 @@ def misquoted(finding: Finding | RaisedFinding) -> bool:
 
 def fix_of(finding: Finding | RaisedFinding) -> str:
     return f" Fix: {inline(finding.fix)}" if finding.fix else ""
+
+
+def lookup_text(tool: str, given: Mapping[str, object]) -> str:
+    """Not yet escaped."""
+    path = given.get("path") or "."
+    own = {
+        "list_files": f"listed {path}",
+        "search_files": f"searched {'' if path == '.' else f'{path} '}for “{given.get('pattern')}”",
+        "read_file": f"read {path}"
+        + (f" from line {given['start']}" if given.get("start") not in (None, 1) else ""),
+        "calculate": f"worked out {given.get('expression')}",
+        "query_table": f"queried “{given.get('sql')}”",
+        "search_web": f"searched the web for “{given.get('query')}”",
+    }
+    return one_line(own.get(tool) or f"called {tool}({', '.join(map(str, given.values()))})", _LONGEST_LOOKUP)
+
+
+def lookups_line(lookups: Sequence[Lookup], label: str = "Looked up") -> str | None:
+    texts = dict.fromkeys(inline(lookup_text(lookup.tool, lookup.input)) for lookup in lookups)
+    return f"**{label}:** {'; '.join(texts)}." if texts else None
 
 
 def flag_line(flags: Sequence[str]) -> str | None:

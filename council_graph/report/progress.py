@@ -1,6 +1,7 @@
 """Progress as plain lines, for logs and pipes."""
 
 from council_graph.debate.events import CouncilEvent
+from council_graph.report.phrases import lookup_text
 from council_graph.report.text import one_line
 from council_graph.report.transcript import step_title
 
@@ -34,4 +35,6 @@ def _lines(event: CouncilEvent) -> list[str]:
             else f"no response: {turn['error']}"
         )
         return [f"{turn['member']}: {outcome}"]
+    if event["type"] == "council.lookup":
+        return [f"{event['member']}: {lookup_text(event['tool'], event['input'])}"]
     return [f"Note: {event['text']}"]

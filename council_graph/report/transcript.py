@@ -3,7 +3,15 @@
 from itertools import groupby
 
 from council_graph.debate.result import NOTABLE_DROP, RaisedFinding, ResultData, Turn
-from council_graph.report.phrases import Phrases, evidence_line, fix_of, flag_line, misquoted
+from council_graph.report.phrases import (
+    Phrases,
+    evidence_line,
+    fix_of,
+    flag_line,
+    lookups_line,
+    misquoted,
+    place,
+)
 from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline
 
@@ -74,12 +82,14 @@ def turn_body(turn: Turn, say: Phrases, most_paragraphs: int | None = None) -> s
         turn.change_reason and f"**Moved{cause}:** {inline(turn.change_reason)}",
         None if turn.crux_met is None else f"**Earlier crux met:** {'yes' if turn.crux_met else 'no'}",
         turn.crux and f"**Crux:** {inline(turn.crux)}",
+        lookups_line(turn.lookups),
         flag_line(turn.flags),
     )
 
 
 def _raised(finding: RaisedFinding) -> str:
     mark = ", ✗ quote not found" if misquoted(finding) else ""
+    mark += "".join(f", ✓ {place(item)}" for item in finding.evidence if item.file and item.check == "quoted")
     return f"Raises ({finding.severity}{mark}): {inline(finding.text)}{fix_of(finding)}"
 
 

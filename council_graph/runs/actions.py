@@ -1,6 +1,7 @@
 """The four things that can be done with a council, from arguments to a result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from council_graph.concurrency import in_thread
 from council_graph.config.admission import Admitted
@@ -11,6 +12,7 @@ from council_graph.graph.context import RunContext, gather_context
 from council_graph.paths import store_home
 from council_graph.report.result import Result
 from council_graph.runs import runner
+from council_graph.runs.explored import noted_paths
 from council_graph.runs.keeping import remembered_settings, with_journal_entry
 from council_graph.runs.store import Run, Setup, find_run
 from council_graph.speakers.lineup import EVERYONE, Lineup
@@ -74,6 +76,7 @@ async def _context_for(run: Run, setup: Setup, arguments: Arguments) -> RunConte
         "command that your present settings do not give. Name it again with --model and --base-url, or "
         "name another in the same way to go on with that."
     )
+    arguments = replace(arguments, given={"explore": noted_paths(run), **arguments.given})
     settings = await in_thread(lambda: arguments.settings(remembered_settings(setup)))
     try:
         context = await in_thread(lambda: gather_context(settings))
@@ -86,7 +89,7 @@ async def _context_for(run: Run, setup: Setup, arguments: Arguments) -> RunConte
         before = setup.fingerprints.get(seat, setup.fingerprints.get(EVERYONE))
         if speaking not in named and now[speaking] != before:
             raise CouncilInputError(moved)
-    return context
+    return replace(context, lost_project=setup.explores and not settings.explore)
 
 
 def _seats_named(arguments: Arguments, lineup: Lineup) -> set[str]:

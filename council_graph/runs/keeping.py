@@ -10,12 +10,13 @@ from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext
 from council_graph.paths import confined, project_root
 from council_graph.report.result import Result
+from council_graph.runs.explored import note_paths
 from council_graph.runs.folder import cannot_write
 from council_graph.runs.journal import append_record
 from council_graph.runs.store import Manifest, Run, Setup
 from council_graph.speakers.lineup import EVERYONE
 
-_LIMITS = {"timeout", "concurrency", "token_budget", "max_source_chars"}
+_LIMITS = {"timeout", "concurrency", "token_budget", "max_source_chars", "max_lookups"}
 
 
 def manifest_for(plan: Plan, context: RunContext) -> Manifest:
@@ -28,6 +29,8 @@ def remember(run: Run, context: RunContext, *, new_followup: bool = False) -> No
     """Flags hold for the later steps of what they were given to: the debate, or one follow-up."""
     manifest, setup = run.manifest(), _setup_of(context)
     changes = {"followup": setup} if new_followup or manifest.followup else dict(setup)
+    if "followup" not in changes:
+        note_paths(run, context.settings.explore)
     try:
         run.save_manifest(manifest.model_copy(update=changes))
     except OSError as error:
@@ -59,6 +62,7 @@ def _setup_of(context: RunContext) -> Setup:
         labels=lineup.labels,
         models={seat: speaker.spec for seat, speaker in lineup.speakers.items()},
         journal=kept,
+        explores=bool(context.settings.explore),
     )
 
 

@@ -17,6 +17,7 @@ from council_graph.graph.state import Json
 from council_graph.report.result import Result
 from council_graph.runs import keeping
 from council_graph.runs.checkpoints import DATABASE
+from council_graph.runs.explored import note_paths
 from council_graph.runs.open_run import Listener, open_run, stream
 from council_graph.runs.store import Run, create_run, find_run
 
@@ -33,6 +34,7 @@ async def start(admitted: Admitted, context: RunContext, home: Path | None, list
         return keeping.with_journal_entry(None, result, context.settings)
     await in_thread(context.lineup.prepare)  # a model that cannot be loaded leaves no run behind
     run = create_run(home, plan.run_id, keeping.manifest_for(plan, context))
+    note_paths(run, context.settings.explore)
     async with open_run(run, context, listen) as opened:
         return await opened.advance(_input(admitted))
 

@@ -37,6 +37,9 @@ class Setup(BaseModel):
     max_source_chars: int
     # A folder relative to the project, True for the configured one, False for none.
     journal: bool | str
+    max_lookups: int | None = None
+    # Only whether it did. Where is kept apart from the run, by `explored.py`.
+    explores: bool = False
 
 
 class Manifest(Setup):

@@ -84,7 +84,7 @@ def agent_files(agent_format: AgentFormat, project: bool) -> dict[str, str]:
             files[f"{name}.toml"] = "".join(lines)
         else:
             header = {
-                "claude": {"name": name, "description": description, "tools": "Read, Write"},
+                "claude": {"name": name, "description": description, "tools": "Read, Grep, Glob, Write"},
                 "markdown": {"name": name, "description": description},
                 "opencode": {"description": description, "mode": "subagent"},
             }[agent_format]

@@ -60,6 +60,31 @@ def walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
         pending.extend(reversed(subfolders))
 
 
+class Filter:
+    """What `walk` would say of single paths, for a folder too large to walk."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._rules: dict[Path, _Rules] = {}
+        self._reasons: dict[Path, str | None] = {root: None}
+
+    def reason(self, path: Path) -> str | None:
+        """Why `path`, which is under the root, is left out: for its own sake, or for a folder above it."""
+        if path not in self._reasons:
+            self._reasons[path] = self.reason(path.parent) or (
+                "the council's or git's own files"
+                if path.name.lower() in _NEVER_READ
+                else _reason_to_skip(path, self._root, self._rules_in(path.parent))
+            )
+        return self._reasons[path]
+
+    def _rules_in(self, folder: Path) -> _Rules:
+        if folder not in self._rules:
+            outer = _inherited_rules(folder) if folder == self._root else self._rules_in(folder.parent)
+            self._rules[folder] = outer + _own_rules(folder)
+        return self._rules[folder]
+
+
 def _reason_to_skip(path: Path, root: Path, rules: _Rules) -> str | None:
     # No link is followed: a target inside the folder is read, or left out, under its own name.
     is_link = path.is_symlink()

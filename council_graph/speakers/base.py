@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from langchain_core.messages import AIMessage
+
 from council_graph.debate.record import Source
 from council_graph.prompting.conversation import Conversation
 
@@ -43,8 +45,17 @@ class Response:
     cache_write_tokens: int | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ToolRequest(Response):
+    # As it came, since providers want their signatures and reasoning back.
+    message: AIMessage
+
+
 class Fault(Exception):
     """A call that gave no response."""
+
+    # Whether a shorter prompt would have been taken.
+    overflowed = False
 
     def __init__(self, reason: str, kind: FaultKind, retry_after: float | None = None) -> None:
         super().__init__(reason)
@@ -69,6 +80,9 @@ class Speaker(ABC):
     takes_schema = False
     # Whether pictures can reach it. A chat model may still refuse them.
     sees = True
+    # Whether it can be offered tools; and whether it is an agent, which opens files by itself.
+    calls_tools = False
+    has_own_tools = False
     # What the user is told at its first call.
     caution: str | None = None
 

@@ -31,6 +31,8 @@ _CACHE_MARKS = {
     "anthropic": {"cache_control": {"type": "ephemeral"}},
     "openai": {"prompt_cache_breakpoint": {"mode": "explicit"}},
 }
+# Nothing is kept on OpenAI's side, so the model's reasoning travels with the messages.
+_RESPONSES = {"use_responses_api": True, "store": False, "include": ["reasoning.encrypted_content"]}
 # About 5,000 tokens: over the least that either provider will cache.
 _WORTH_CACHING = 20_000
 _MOST_CLAUDE_UNIONS = 16
@@ -48,6 +50,7 @@ class ChatSpeaker(Speaker):
     openai_style: bool = False
     # The most output tokens to ask for, if the model sets no limit of its own.
     cap: int | None = None
+    calls_tools: bool = True
     _refused: set[Option] = field(default_factory=set)
     _has_answered = False
 
@@ -61,7 +64,8 @@ class ChatSpeaker(Speaker):
         while True:
             try:
                 messages, arguments = self._request(conversation, options)
-                response = await self._send(conversation.illustrated(messages), arguments, call)
+                model = await self._model_for(conversation, options)
+                response = await self._send(model, conversation.illustrated(messages), arguments, call)
                 break
             except Fault:
                 raise
@@ -82,17 +86,38 @@ class ChatSpeaker(Speaker):
         return response
 
     def _options(self, conversation: Conversation) -> set[Option]:
-        schema = conversation.schema if conversation.strict else None
+        # Under a schema, many servers can no longer call a tool, and some refuse the two together.
+        schema = conversation.schema if conversation.strict and not conversation.tools else None
         claude = self.paid_cache == "anthropic" or "claude" in self.label.lower()
         too_complex = claude and json.dumps(schema).count('"anyOf":') > _MOST_CLAUDE_UNIONS
         wanted: dict[Option, object] = {
             "schema": schema and not too_complex,
-            "cache": self.paid_cache == "openai",
+            # With tools, each call does repeat the whole of the last.
+            "cache": self.paid_cache == "openai" and not conversation.tools,
             "cap": self.cap,
+            "tools_in_chat": conversation.tools and self.openai_style,
+            "tool_choice": conversation.tools and not conversation.may_look,
             # A parent's token stream would switch streaming on, and many servers then report no usage.
             "unstreamed": self.openai_style,
         }
         return {option for option, applies in wanted.items() if applies}
+
+    async def _model_for(self, conversation: Conversation, options: set[Option]) -> Runnable[Any, Any]:
+        bound = await self.model()
+        if not conversation.tools:
+            return bound
+        model, given = _unbound(bound)
+        if self._uses_responses(conversation, options):
+            model = model.model_copy(update=_RESPONSES)
+        none = {"type": "none"} if self.paid_cache == "anthropic" else "none"
+        choice = {"tool_choice": none} if "tool_choice" in options else {}
+        model, tools = _unbound(model.bind_tools(list(conversation.tools), **choice))
+        if isinstance(bound, RunnableBindingBase):
+            return model.bind(**{**given, **tools}).with_config(bound.config)  # type: ignore[no-any-return]
+        return model.bind(**tools)  # type: ignore[no-any-return]
+
+    def _uses_responses(self, conversation: Conversation, options: set[Option]) -> bool:
+        return bool(conversation.tools) and self.openai_style and "tools_in_chat" not in options
 
     def _request(
         self, conversation: Conversation, options: set[Option]
@@ -106,7 +131,7 @@ class ChatSpeaker(Speaker):
         if "cache" in options:
             # Left to itself, OpenAI writes the whole prompt, which no other call repeats.
             body["prompt_cache_options"] = {"mode": "explicit"}
-        if self.cap and "cap" in options:
+        if self.cap and "cap" in options and not self._uses_responses(conversation, options):
             # LangChain would rename it to `max_completion_tokens`, which Ollama and others ignore.
             body["max_tokens"] = self.cap if conversation.strict else 2 * self.cap
         arguments: dict[str, Any] = {"extra_body": body} if body else {}
@@ -114,6 +139,8 @@ class ChatSpeaker(Speaker):
             arguments |= (
                 {"stream": False} if "unstreamed" in options else {"stream": True, "stream_usage": True}
             )
+        if conversation.tools and self.paid_cache == "anthropic":
+            arguments |= _CACHE_MARKS["anthropic"]
         cache = self.paid_cache if "cache" in options or self.paid_cache == "anthropic" else None
         long = sum(len(source.text) for source in conversation.sources) >= _WORTH_CACHING
         if cache and long and not (conversation.problems and "schema" in options):
@@ -127,8 +154,13 @@ class ChatSpeaker(Speaker):
             arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
         return conversation.messages(whole_schema="schema" not in options or not self.takes_schema), arguments
 
-    async def _send(self, messages: list[BaseMessage], arguments: dict[str, Any], call: CallInfo) -> Response:
-        bound = await self.model()
+    async def _send(
+        self,
+        bound: Runnable[Any, Any],
+        messages: list[BaseMessage],
+        arguments: dict[str, Any],
+        call: CallInfo,
+    ) -> Response:
         try:
             if _only_blocks(_unbound(bound)[0]):
                 return response_of(await in_thread(lambda: bound.invoke(messages, traced(call), **arguments)))
@@ -161,7 +193,10 @@ def chat_speaker(bound: Runnable[Any, Any]) -> ChatSpeaker | None:
     identity = f"{label} {getattr(model, 'openai_api_base', None)}"
     # A model of the caller's own making, with no key that we know, may ignore `response_format`.
     paid_cache = provider if provider == "anthropic" else None
-    return ChatSpeaker(given, service, identity, paid_cache, bool(keys), openai_style)
+    calls_tools = type(model).bind_tools is not BaseChatModel.bind_tools
+    return ChatSpeaker(
+        given, service, identity, paid_cache, bool(keys), openai_style, calls_tools=calls_tools
+    )
 
 
 def traced(call: CallInfo) -> RunnableConfig:

@@ -21,6 +21,7 @@ _MOST_BYTES = 1_000_000
 
 class CommandSpeaker(Speaker):
     sees = False
+    has_own_tools = True
 
     def __init__(self, command: str) -> None:
         try:

@@ -58,6 +58,11 @@ STREAMED = Cause(
     "fatal", "{label} answered with an event stream, though none was asked for. Check --base-url."
 )
 PROXY_LOGIN = Cause("fatal", "A proxy on the way to {label} asks for a login ({said}).{proxy_hint}")
+NO_TOOLS = Cause(
+    "fatal",
+    "{label} cannot call tools, which looking things up needs ({said}). "
+    "Choose a model that can, or start again without --explore and give the files with -f.",
+)
 REJECTED = Cause("rejected", "{label} refused the request ({said}).")
 LIMITED = Cause("limited", "{said}")
 PASSING = Cause("passing", "{said}")
@@ -90,6 +95,13 @@ _BY_TYPE = {
 # For causes that some providers give no code. Each is looked for only under statuses that leave it open.
 _VAGUE = (None, 200, 400, 422)
 _BY_WORDS = [
+    (
+        (*_VAGUE, 404, 500, 501),
+        r"^(?!.*/v1/responses).*(?:(?:not|n't|found that) support\w* (?:\w+ )?(?:tool(?!.?choice)|function)"
+        r"|(?:tools?|function)(?:.?(?:use|call\w*))?\W+(?:is |are )?(?:not (?:supported|enabled)|unsupported)"
+        r"|tool.{0,30} requires --|(?:unknown|unrecognized|unsupported) \w[\w ]{0,30}\W+tools\b)",
+        NO_TOOLS,
+    ),
     (
         (*_VAGUE, 500),
         r"context (length|size|window)|prompt is too long|(maximum number of|too many) tokens|too long for",
@@ -191,7 +203,9 @@ def diagnose(complaint: Complaint, service: Service) -> Fault:
         proxy_hint=proxy_hint(),
         or_address=", and --base-url: an OpenAI-style one ends in /v1" if service.address else "",
     )
-    return Fault(text, cause.kind, complaint.wait)
+    fault = Fault(text, cause.kind, complaint.wait)
+    fault.overflowed = cause is OVERFLOW
+    return fault
 
 
 def _without_answer(complaint: Complaint, service: Service, detail: str) -> Fault:

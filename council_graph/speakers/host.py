@@ -111,7 +111,7 @@ class HostSpeaker(Speaker):
     label = identity = "host"
     spec = "host"
     timed = False
-    takes_schema = True
+    takes_schema = has_own_tools = True
 
     def __init__(self, mailbox: Mailbox | None = None) -> None:
         self._mailbox = mailbox
@@ -129,6 +129,7 @@ class HostSpeaker(Speaker):
         text = conversation.text(whole_schema=False, files=files)
         error = " ".join(conversation.problems) or None
         values = {"prompt": text, "long": len(text) > PART_CHARACTERS, "free": schema is None}
+        values["explores"] = conversation.exploring is not None
         return Response(
             await self.mailbox.ask(
                 call, "model", error, "steps/host.md", schema or {"type": "string"}, **values

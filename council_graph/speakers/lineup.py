@@ -60,6 +60,16 @@ class Lineup:
             if blind := speaker.blind_to(sources):
                 raise CouncilInputError(blind)
 
+    def check_tools(self, *, callers: bool) -> None:
+        """An agent looks at a project with its own tools, but cannot be handed the caller's."""
+        for speaker in self.speakers.values():
+            if not speaker.calls_tools and (callers or not speaker.has_own_tools):
+                needs = "tools=" if callers else "--explore"
+                raise CouncilInputError(
+                    f"{speaker.label} cannot call tools, which {needs} needs. Choose a model that can, "
+                    "or leave that out and give the files with -f."
+                )
+
     def prepare(self) -> list[str]:
         return [warning for speaker in dict.fromkeys(self.speakers.values()) for warning in speaker.prepare()]
 

@@ -6,7 +6,7 @@ from typing import Literal
 from council_graph.speakers import faults
 from council_graph.speakers.complaints import Complaint
 
-Option = Literal["cache", "cap", "unstreamed", "schema"]
+Option = Literal["cache", "cap", "unstreamed", "tools_in_chat", "tool_choice", "schema"]
 
 # An endpoint names the argument in `param`, or only in its message. The schema is last, as the likeliest
 # to be meant by a complaint that names none.
@@ -14,6 +14,9 @@ _NAMES: dict[Option, str] = {
     "cache": r"prompt_cache",
     "cap": r"max_\w*tokens|in the (completion|output)|\d output tokens",
     "unstreamed": r"\bstream(ing)?\b\W.{0,30}(true|required)|(only|must).{0,30}\bstream|non-stream|^stream$",
+    # OpenAI's reasoning models take tools only through its other API.
+    "tools_in_chat": r"/v1/responses",
+    "tool_choice": r"tool.?choice",
     "schema": r"response.?format|schema|output_config|structured.output|grammar|requested parameters"
     r"|extra inputs|deserialize|(unknown|unrecognized|unsupported) (field|name|param|request arg)",
 }
@@ -42,4 +45,4 @@ def suspected(complaint: Complaint, sent: set[Option]) -> set[Option]:
     cause = faults.cause_of(complaint)
     if cause is faults.MALFORMED:
         return sent & {"schema"}
-    return sent - {"unstreamed"} if cause is faults.REJECTED else set()
+    return sent - {"unstreamed", "tools_in_chat"} if cause is faults.REJECTED else set()

@@ -24,6 +24,8 @@ from council_graph.speakers.responses import response_of
 
 
 class RunnableSpeaker(Speaker):
+    has_own_tools = True
+
     def __init__(self, agent: Runnable[Any, Any], can_pause: bool) -> None:
         self._agent, self._can_pause = agent, can_pause
         self.label = self.identity = f"agent:{agent.get_name()}"

@@ -12,6 +12,7 @@ from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START
 from langgraph.types import Send
+from looking import LookingModel, once, shop
 from pydantic import TypeAdapter
 from scripted import ScriptedModel
 
@@ -92,7 +93,10 @@ def test_events_are_typed_json_and_tell_every_turn(asynchronous):
             return "no JSON here"
         return None
 
-    graph = build_graph(model=ScriptedModel(spoil_once), search=pages)
+    shop()
+    graph = build_graph(
+        model=LookingModel(spoil_once, looks=once(("list_files", {}))), search=pages, explore="shop"
+    )
     given, modes = vote(research=True), ["custom", "values"]
     stream = (graph.astream if asynchronous else graph.stream)(given, stream_mode=modes)
     chunks = asyncio.run(collect(stream)) if asynchronous else list(stream)

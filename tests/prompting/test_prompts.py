@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from debating import MODES, MOVED, QUESTION, debate, hosted, pages_for, saying, write
+from looking import explore, quoting, shop
 from scripted import ScriptedModel
 from strict_schema import assert_strict
 
@@ -76,6 +77,11 @@ def scenes(council):
         council, QUESTION, "-m", "vote", "-n", "1", "--research", "-f", "long.md", "--seed", "1"
     )
     yield "host", [calls[0] for calls in stops[:2]]
+
+    shop()
+    looking = explore(script=quoting("shop/checkout.py"))[1].calls
+    _, stops = hosted(council, QUESTION, "-m", "vote", "-n", "1", "--explore", "shop", "--seed", "1")
+    yield "exploring", [*looking, stops[1][0]]
 
 
 def portable(prompt):

@@ -87,7 +87,7 @@ def test_each_harness_gets_its_files_and_gives_them_all_back(tmp_path, harness, 
 @pytest.mark.parametrize(
     ("harness", "fields"),
     [
-        ("claude-code", {"name": "council-skeptic", "tools": "Read, Write"}),
+        ("claude-code", {"name": "council-skeptic", "tools": "Read, Grep, Glob, Write"}),
         ("cursor", {"name": "council-skeptic"}),
         ("gemini-cli", {"name": "council-skeptic"}),
         ("opencode", {"mode": "subagent"}),

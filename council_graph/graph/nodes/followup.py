@@ -25,10 +25,11 @@ async def followup(state: State, context: RunContext) -> Next:
     announce(debate, "followup", "Follow-up", [inquiry.member])
     call = call_info(debate, inquiry.id, "followup", None if inquiry.member == MODERATOR else inquiry.member)
     form = Form(FollowupReply, choices={"sources": citable(debate)})
-    reply, answers = await ask_one(debate, context, call, form, task)
+    reply, answers = await ask_one(debate, context, call, form, task, looks=True)
     if reply is None:
         return stop(why_silent(answers, "The follow-up got no answer"), "followup")
-    sources = [*debate.quotable, Source(id="followup", name="the follow-up question", text=inquiry.question)]
+    asked = Source(id="followup", name="the follow-up question", text=inquiry.question)
+    sources = [*debate.with_excerpts(answers.excerpts).checkable, asked]
     evidence = check_evidence(reply.evidence, sources)
     answered = Followup(
         member=inquiry.member,
@@ -37,5 +38,6 @@ async def followup(state: State, context: RunContext) -> Next:
         evidence=evidence,
         flags=evidence_flags(evidence, [reply.argument], sources),
         usage=await priced(answers.calls),
+        lookups=answers.lookups,
     )
-    return go("report", followups=[*debate.followups, answered])
+    return go("report", followups=[*debate.followups, answered], excerpts=answers.excerpts)

@@ -14,9 +14,10 @@ async def map_domain(state: State, context: RunContext) -> Next:
     announce(debate, "map_domain", "Framing the question", [MODERATOR])
     call = call_info(debate, "map", "map_domain")
     form, task = mapping_form(debate.plan), tasks.mapping(debate.plan)
-    reply, answers = await ask_one(debate, context, call, form, task)
+    reply, answers = await ask_one(debate, context, call, form, task, looks=bool(debate.plan.memo))
     if reply is None:
         return stop(
             why_silent(answers, "The question could not be framed"), "map_domain", **spending(answers)
         )
-    return go("route", agenda=set_agenda(debate.plan, reply), **spending(answers))
+    agenda = set_agenda(debate.plan, reply).model_copy(update={"lookups": answers.lookups})
+    return go("route", agenda=agenda, **spending(answers))

@@ -17,10 +17,14 @@ async def moderate(state: State, context: RunContext) -> Next:
     debate = read(state)
     announce(debate, "moderate", "Weighing the debate", [MODERATOR])
     call = call_info(debate, "verdict", "moderate")
-    reply, answers = await ask_one(debate, context, call, verdict_form(debate), tasks.verdict(debate))
+    reply, answers = await ask_one(
+        debate, context, call, verdict_form(debate), tasks.verdict(debate), looks=True
+    )
     if reply is None:
         return stop(why_silent(answers, "The moderator gave no verdict"), "moderate", **spending(answers))
-    debate.judgement, debate.calls = judge(debate, reply), [*debate.calls, *answers.calls]
+    debate.judgement = judge(debate.with_excerpts(answers.excerpts), reply)
+    debate.judgement.verdict.lookups = [*(debate.agenda.lookups if debate.agenda else []), *answers.lookups]
+    debate.calls = [*debate.calls, *answers.calls]
     if dissenters := minority(debate):
         announce(debate, "minority_report", "Minority reports", dissenters)
     onward = fan_out("dissent", debate, "member", dissenters) or "report"

@@ -1,5 +1,6 @@
 """One member speaks; in a lightweight debate, one call speaks for every member of the step."""
 
+from dataclasses import replace
 from typing import Any
 
 from langgraph.types import Send
@@ -41,14 +42,16 @@ async def turn(task: Json, context: RunContext) -> Next:
         breaches=lambda member, reply: assigned[member].breaches(reply),
         nested=together,
     )
-    answers = await ask_seat(debate, context, EVERYONE if together else first, wanted)
+    answers = await ask_seat(debate, context, EVERYONE if together else first, wanted, looks=True)
+    checking = debate.with_excerpts(answers.excerpts)
     turns = [
-        assignment.record(answers.replies[member])
+        replace(assignment, debate=checking).record(answers.replies[member])
         if member in answers.replies
         else assignment.silence(answers.errors[member])
         for member, assignment in assigned.items()
     ]
     for taken in turns:
+        taken.lookups = answers.lookups
         emit(TurnTaken(type="council.turn", run_id=debate.plan.run_id, turn=taken.model_dump(mode="json")))
     fatal = [answers.fatal] if answers.fatal else []
     return go("check_convergence", turns=turns, fatal=fatal, **spending(answers))
