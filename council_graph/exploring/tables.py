@@ -8,15 +8,16 @@ import re
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from time import monotonic
 
+from council_graph.exploring.layout import csv_options
 from council_graph.exploring.project import Entry, Project, Refused, View
-from council_graph.exploring.texts import is_large, masked, refuse_private_keys, whole_text
+from council_graph.exploring.texts import blocks, is_large, is_utf8, masked, refuse_private_keys
 from council_graph.sources.documents import MAX_DOCUMENT_BYTES
 from council_graph.sources.packages import pack, unpack
 from council_graph.sources.unusable import listed
@@ -24,8 +25,8 @@ from council_graph.sources.unusable import listed
 _WORKBOOKS = (".xlsx", ".xlsm")
 _TABLES = (".csv", ".tsv", *_WORKBOOKS)
 _LONGEST_QUERY = 10_000
-_NAME = re.compile(r"""'((?:[^']|'')*+)'|"((?:[^"]|"")*+)"|(\w+)""")
-_READ_CSV = re.compile(r"(read_csv\w*\(\s*)'([^']*)'", re.I)
+_NAME = re.compile(r"""'((?:[^']|'')*+)'|"((?:[^"]|"")*+)"|(\w+)|--.*|/\*(?s:.*?)\*/""")
+_READ_CSV = re.compile(r"(read_(?:csv\w*|xlsx)\(\s*)'((?:[^']|'')*+)'(\s*\))?", re.I)
 _STOPPED = "The query was stopped for time. Make it simpler."
 
 
@@ -43,7 +44,7 @@ def query_table(project: Project, sql: str, deadline: float) -> str:
         said = done.stderr.strip() or "The query was stopped: it needs too much time or memory."
         for name, file in tables.items():
             said = said.replace(file, name)
-        if not tables:
+        if not tables or said.startswith(("Catalog", "Permission")):
             said += f"\nTables: {listed([f'{entry.name!r}' for entry in _all_tables(view)]) or 'none'}."
         raise Refused(masked(said[:2_000], project.key))
     return masked(done.stdout, project.key)
@@ -77,15 +78,16 @@ def _all_tables(view: View, called: set[str] | None = None) -> Iterator[Entry]:
 
 
 def _as_csv(entry: Entry, sheet: str, copy: Path, key: str | None, deadline: float) -> Path:
-    """A large file is queried where it lies. Any other is copied as `-f` reads it, in UTF-8 and masked."""
+    """A large UTF-8 file is queried where it lies. Any other is copied in UTF-8, and masked if it is small."""
     if entry.path.suffix.lower() in _WORKBOOKS:
-        text = masked(_sheet(entry, sheet, deadline), key)
-    elif is_large(entry.path):
+        texts: Iterable[str] = [masked(_sheet(entry, sheet, deadline), key)]
+    elif is_large(entry.path) and is_utf8(entry.path):
         refuse_private_keys(entry)
         return entry.path
     else:
-        text = whole_text(entry, key)[0]
-    copy.write_bytes(text.encode(errors="replace"))
+        texts = (block for _, block in blocks(entry, key))
+    with copy.open("wb") as stream:
+        stream.writelines(text.encode(errors="replace") for text in texts)
     return copy
 
 
@@ -117,10 +119,15 @@ def _sheet(entry: Entry, title: str, deadline: float) -> str:
 
 def _run(sql: str, tables: dict[str, str], folder: str, deadline: float) -> subprocess.CompletedProcess[str]:
     def with_its_file(call: re.Match[str]) -> str:
-        return call[1] + "'" + tables.get(call[2], call[2]).replace("'", "''") + "'"
+        if (name := call[2].replace("''", "'")) not in tables:
+            return call[0]
+        # With no options of its own, it is read as its bare name is.
+        return f"'{call[2]}'" if call[3] else call[1] + "'" + tables[name].replace("'", "''") + "'"
 
     seconds = max(deadline - monotonic(), 0)
-    asked = {"sql": _READ_CSV.sub(with_its_file, sql), "tables": tables, "seconds": round(seconds)}
+    options = {name: csv_options(Path(file)) for name, file in tables.items()}
+    sql = _READ_CSV.sub(with_its_file, sql)
+    asked = {"sql": sql, "tables": tables, "options": options, "seconds": round(seconds)}
     # None of the user's keys or settings: only what Python needs to start and to find DuckDB.
     kept = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
     environment = {**kept, "HOME": folder, "PYTHONPATH": str(distribution("duckdb").locate_file(""))}

@@ -56,8 +56,22 @@ def blocks(entry: Entry, key: str | None) -> Iterator[tuple[int, str]]:
     refuse_private_keys(entry)
     number = 1
     for block in _raw_blocks(entry.path):
-        yield number, block.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        yield number, _decoded(block)
         number += block.count(b"\n")
+
+
+def is_utf8(path: Path) -> bool:
+    try:
+        return all(block.decode() for block in _raw_blocks(path))
+    except UnicodeError:
+        return False
+
+
+def _decoded(block: bytes) -> str:
+    try:
+        return block.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeError:
+        return decode(block.replace(b"\0", b""), "")
 
 
 def masked(text: str, key: str | None) -> str:

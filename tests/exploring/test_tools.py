@@ -81,6 +81,41 @@ def test_a_table_is_totalled(table):
     assert look("query_table", sql=sql) == "region,total\nnorth,12.5\nsouth,4"
 
 
+UNTIDY = {
+    "a long row": "id,amount\n1,5\n2,3\n3,4.5,a note\n",
+    "a short row and a footer": "id,amount,note\n1,5,a\n2,3\n3,4.5,b\nEnd of report\n",
+    "a number sign": "id,amount\n#1,5\n2,3\n3,4.5\n",
+    "apostrophes": "name,amount\n'tis,5\nb,3\nboys',4.5\n",
+    "quotes": 'name,amount\n"a\nb",5\n"6"" nails, boxed",7.5\n',
+    "decimal commas": "name;amount\nx;5,00\ny, z;7,50\n",
+    "a separator line": "sep=;\nid;amount\n1;5\n2;7.5\n",
+    "a title": "Statement\nAccount,12\n\nday,who,amount,left\n1,a,5,0\n2,b,7,0\n3,c,0.5,0\n",
+    "a sheet's title": "Budget,,\n,,\nitem,amount,note\na,5,x\nb,7.5,y\n",
+    "a late fraction": "id,amount\n" + "1,0\n" * 30_000 + "2,12.5\n",
+    "a late fraction in a large file": "id,amount\n" + f"{'x' * 60},0\n" * 90_000 + "y,12.5\n",
+}
+
+
+@pytest.mark.parametrize("kind", UNTIDY)
+def test_an_untidy_table_has_its_true_total(kind):
+    write("shop/sales.csv", UNTIDY[kind])
+    assert look("query_table", sql="SELECT sum(amount) AS total FROM sales") == "total\n12.5"
+
+
+def test_a_large_file_from_windows_keeps_its_letters_and_its_long_ids():
+    write("shop/big.csv", ("id;Région\r\n" + f"{2**60 + 1};Köln{' ' * 40}\r\n" * 90_000).encode("cp1252"))
+    assert "big.csv:2: " in look("search_files", pattern="Köln")
+    sql = "SELECT max(id) AS id, count(*) AS n FROM big WHERE trim(Région) = 'Köln'"
+    assert look("query_table", sql=sql) == f"id,n\n{2**60 + 1},90000"
+
+
+@pytest.mark.parametrize("table", ["{}", "read_csv({})", "read_csv({}, header = true)"])
+def test_apostrophes_in_a_name_or_a_comment_and_times_with_zones_are_no_trouble(table):
+    write("shop/Bob's Q1.csv", "at\n2026-06-15T10:00:00Z\n")
+    sql = "-- what's there\nFROM " + table.format("'shop/Bob''s Q1.csv'")
+    assert look("query_table", sql=sql).startswith("at\n2026-06-1")
+
+
 def test_a_sheet_is_joined_with_a_csv_file():
     book = Workbook()
     book.active.append(["unused"])
