@@ -22,6 +22,10 @@ _LOOSE_START = re.compile(r"""\{\s*["'“]?[\w-]+["'”]?\s*:""")
 _THINKING_END = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]")
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[\\/bfnrt])+")
 _WORD = re.compile(r"""[^\s"'“”{}\[\],:\\]+""")
+# LaTeX whose backslash was not doubled: JSON reads `\times` as a tab and "imes".
+_LATEX = re.compile(
+    r"\t(?=imes\b|ext(?:bf|it)?\{)|\f(?=rac\b)|\r(?=ightarrow\b|ight[)\]])|\x08(?=eta\b|oxed\{)"
+)
 _PYTHON_WORDS = {"None": "null", "True": "true", "False": "false"}
 _MOST_CHARACTERS = 200_000
 _MOST_OBJECTS = 1_000
@@ -163,6 +167,8 @@ def _unpacked(value: Any, schema: Schema) -> Any:
     if isinstance(value, str) and schema.get("type") in ("object", "array"):
         with suppress(ValueError):
             value = _DECODER.decode(value)
+    if isinstance(value, str):
+        return _LATEX.sub(lambda control: json.dumps(control[0])[1:-1], value)
     if isinstance(value, list):
         return [_unpacked(item, schema.get("items", {})) for item in value]
     if not isinstance(value, dict) or "properties" not in schema:

@@ -56,6 +56,12 @@ def debate(council, endpoint):
     return lambda *flags: council(QUESTION, *SMALL, *endpoint.flags, "--json", *flags)
 
 
+@pytest.mark.parametrize("latex", [r"3 \times 4", r"\frac{1}{2} \text{ a year}", r"2 \times 3 \approx 6"])
+def test_latex_with_single_backslashes_is_read_as_written(latex):
+    turn, correction = heard(WHOLE.replace(SAID["argument"], rf"{latex}\n\ttimes = 2"))
+    assert (turn.argument, correction) == (f"{latex}\n\ttimes = 2", "")
+
+
 WRAPPINGS = [
     "```json\n%s\n```",
     '<think>Perhaps {"stance": "APPROVE", "confidence": 1}? No. {</think>\n%s',
