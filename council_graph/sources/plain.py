@@ -31,6 +31,8 @@ def read_plain(data: bytes, name: str) -> tuple[str, list[str]]:
         text, notes = _decoded(data, name)
     if is_notebook(data, name):
         text, notes = read_notebook(text, name)
+    if text.startswith("{\\rtf"):
+        notes.append(f"{name} is RTF, which is read as raw markup. Save it as .docx, PDF or plain text.")
     if "@@ -" in text and _WORDS_BY_COLOUR.search(text):
         notes.append(f"{name} tells old words from new by colour alone, which is lost. Give a plain diff.")
     text, embedded = _EMBEDDED.subn(r"\1…", remove_terminal_escapes(text))

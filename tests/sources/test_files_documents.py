@@ -309,6 +309,11 @@ BAD = {
 }
 
 
+def test_rtf_comes_with_a_warning():
+    Path("memo.rtf").write_text(r"{\rtf1\ansi Pay {\strike 40} 50}")
+    assert "memo.rtf is RTF, which is read as raw markup" in read_files(["memo.rtf"], limit=1000).notes[0]
+
+
 @pytest.mark.parametrize("name", BAD)
 def test_a_bad_document_is_an_error_if_named_and_a_note_in_a_folder(name):
     build, message = BAD[name]
