@@ -27,6 +27,8 @@ _TABLES = (".csv", ".tsv", *_WORKBOOKS)
 _LONGEST_QUERY = 10_000
 _NAME = re.compile(r"""'((?:[^']|'')*+)'|"((?:[^"]|"")*+)"|(\w+)|--.*|/\*(?s:.*?)\*/""")
 _READ_CSV = re.compile(r"(read_(?:csv\w*|xlsx)\(\s*)'((?:[^']|'')*+)'(\s*\))?", re.I)
+# DuckDB would take such a path for a pattern.
+_WILDCARD = re.compile(r"[*?[]")
 _STOPPED = "The query was stopped for time. Make it simpler."
 
 
@@ -35,10 +37,14 @@ def query_table(project: Project, sql: str, deadline: float) -> str:
         raise Refused(f"The query is over {_LONGEST_QUERY:,} characters long.")
     view = project.view()
     with TemporaryDirectory(prefix="council-") as folder:
-        tables = {
-            name: str(_as_csv(entry, sheet, Path(folder, f"{number}.csv"), project.key, deadline))
-            for number, (name, (entry, sheet)) in enumerate(_tables_named(view, sql).items())
-        }
+        tables, unreadable = {}, ""
+        for number, (name, (entry, sheet)) in enumerate(_tables_named(view, sql).items()):
+            try:
+                tables[name] = str(
+                    _as_csv(entry, sheet, Path(folder, f"{number}.csv"), project.key, deadline)
+                )
+            except Refused as refusal:  # it matters only if the query fails: the name may be just a column's
+                unreadable += f"{refusal}\n"
         done = _run(sql, tables, folder, deadline)
     if done.returncode:
         said = done.stderr.strip() or "The query was stopped: it needs too much time or memory."
@@ -46,7 +52,7 @@ def query_table(project: Project, sql: str, deadline: float) -> str:
             said = said.replace(file, name)
         if not tables or said.startswith(("Catalog", "Permission")):
             said += f"\nTables: {listed([f'{entry.name!r}' for entry in _all_tables(view)]) or 'none'}."
-        raise Refused(masked(said[:2_000], project.key))
+        raise Refused(masked(unreadable + said[:2_000], project.key))
     return masked(done.stdout, project.key)
 
 
@@ -81,7 +87,7 @@ def _as_csv(entry: Entry, sheet: str, copy: Path, key: str | None, deadline: flo
     """A large UTF-8 file is queried where it lies. Any other is copied in UTF-8, and masked if it is small."""
     if entry.path.suffix.lower() in _WORKBOOKS:
         texts: Iterable[str] = [masked(_sheet(entry, sheet, deadline), key)]
-    elif is_large(entry.path) and is_utf8(entry.path):
+    elif is_large(entry.path) and is_utf8(entry.path) and not _WILDCARD.search(str(entry.path)):
         refuse_private_keys(entry)
         return entry.path
     else:

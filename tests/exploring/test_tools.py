@@ -128,6 +128,18 @@ def test_a_sheet_is_joined_with_a_csv_file():
     assert look("query_table", sql=sql) == "over\n6.5"
 
 
+def test_a_file_named_like_a_column_does_not_stop_a_query():
+    write("shop/amount.csv", "")
+    assert look("query_table", sql="SELECT sum(amount) AS total FROM ledger") == "total\n16.5"
+    assert "shop/amount.csv cannot be read (empty)" in look("query_table", sql="FROM amount")
+
+
+def test_brackets_in_a_large_files_name_are_no_pattern():
+    write("shop/log1.csv", "line\nanother file\n")
+    write("shop/log[1].csv", f"line\n{FILLER}")
+    assert look("query_table", sql="SELECT count(*) AS n FROM 'shop/log[1].csv'") == "n\n70000"
+
+
 def test_a_wrong_table_name_is_answered_with_the_right_ones():
     assert "Tables: 'shop/data/ledger.csv'" in look("query_table", sql="FROM sales")
 
