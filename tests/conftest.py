@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
+from agent_model import AgentModel
+from agent_programs import Agents
 from endpoint import Endpoint
 from hypothesis import HealthCheck, settings
 
@@ -95,3 +97,10 @@ def council(capsys, monkeypatch):
 def endpoint():
     with Endpoint() as server:
         yield server
+
+
+@pytest.fixture
+def agents(tmp_path_factory):
+    """The real coding agents. Set `agents.model.script` to say what their model does."""
+    with AgentModel() as model:
+        yield Agents(tmp_path_factory.mktemp("agents"), model)
