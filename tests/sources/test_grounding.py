@@ -152,7 +152,7 @@ def repeated_share(prompts):
 def test_a_review_of_50_kb_repeats_its_prefix_and_stores_the_source_once(
     council, endpoint, workspace, words, items, least_share
 ):
-    """`pytest -s` prints the figures in docs/sources.md."""
+    """`pytest -s` prints the figures in docs/performance.md."""
     lines = [f"Clause {n}: {prose(random.Random(n), 14)}" for n in range(600)]
     source = "\n".join(lines)[:50_000]
     Path("plan.md").write_text(source)
