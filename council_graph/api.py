@@ -1,6 +1,7 @@
 """The Python surface."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 from langgraph.types import Checkpointer
@@ -9,11 +10,12 @@ from council_graph.concurrency import in_thread, once, run_blocking
 from council_graph.config.arguments import (
     Arguments,
     DebateArguments,
-    ModelArguments,
+    GraphArguments,
     RunArguments,
     SourceArguments,
 )
 from council_graph.graph.context import gather_context
+from council_graph.graph.form import input_form
 from council_graph.graph.graph import compile_graph
 from council_graph.graph.state import CouncilGraph
 from council_graph.report.result import Result
@@ -53,11 +55,22 @@ def revisit(run: str | Result, text: str, **arguments: Unpack[SourceArguments]) 
     return run_blocking(actions.revisit(_id(run), text, Arguments.checked(arguments, SourceArguments)))
 
 
-def build_graph(*, checkpointer: Checkpointer = None, **arguments: Unpack[ModelArguments]) -> CouncilGraph:
-    """The compiled graph, to run alone or as a node of another. With no `model`, settings choose at first use."""
-    checked = Arguments.checked(arguments, ModelArguments)
-    context = once(lambda: gather_context(checked.settings(), caller_holds_graph=True))
-    return compile_graph(context() if "model" in checked.given else context, checkpointer)
+def build_graph(
+    *, checkpointer: Checkpointer = None, chat: bool = False, **arguments: Unpack[GraphArguments]
+) -> CouncilGraph:
+    """The compiled graph, to run alone or as a node of another. With no `model`, settings choose at first use.
+
+    `mode`, `members` and the like are defaults for its `council` input. With `chat`, it sorts each message
+    into a new question, a follow-up, new facts or small talk.
+    """
+    checked = Arguments.checked(arguments, GraphArguments)
+    defaults = checked.request()
+    context = once(
+        lambda: replace(gather_context(checked.settings(), caller_holds_graph=True), defaults=defaults)
+    )
+    if "model" not in checked.given:
+        return compile_graph(context, checkpointer, chat=chat)
+    return compile_graph(context(), checkpointer, input_schema=input_form(context().catalog), chat=chat)
 
 
 def _id(run: str | Result) -> str:

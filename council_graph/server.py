@@ -8,13 +8,15 @@ from functools import lru_cache
 from typing import Any
 
 from langgraph.runtime import get_runtime
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from council_graph.asking.queue import CallQueue
 from council_graph.concurrency import once
+from council_graph.config.catalog import load_catalog
 from council_graph.config.settings import Settings, load_settings
 from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext, gather_context
+from council_graph.graph.form import input_form, without_blanks
 from council_graph.graph.graph import compile_graph
 from council_graph.speakers.providers import PROVIDERS
 
@@ -41,6 +43,11 @@ class Context(BaseModel):
         default=None, ge=1, description="Cap on the characters of the question and its sources"
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _unset_blanks(cls, given: Any) -> Any:
+        return without_blanks(given)
+
 
 class _Server:
     """The operator's settings, read at the first run, and one cap on calls for all callers together."""
@@ -57,7 +64,6 @@ class _Server:
         return self._gathered((given if isinstance(given, Context) else Context()).model_dump_json())
 
     def _gather(self, context_json: str) -> RunContext:
-        # A form sends a field that was left blank as "".
         asked = {key: value for key, value in json.loads(context_json).items() if value}
         _check(asked, self._operator())
         gathered = gather_context(load_settings({}, asked), caller_holds_graph=True)
@@ -98,4 +104,6 @@ def _is_offered(provider: str, operator: Settings) -> bool:
     )
 
 
-graph = compile_graph(_Server().run_context, context_schema=Context)
+_server, _form = _Server(), input_form(load_catalog())
+graph = compile_graph(_server.run_context, context_schema=Context, input_schema=_form)
+chat_graph = compile_graph(_server.run_context, context_schema=Context, input_schema=_form, chat=True)

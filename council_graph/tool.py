@@ -21,8 +21,10 @@ from council_graph.report.result import CouncilRunError
 from council_graph.runs.open_run import apart_from_caller
 
 
-def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
-    """A tool named `council`. It takes `convene`'s arguments, and those given here beat the agent's."""
+def as_tool(
+    *, name: str = "council", description: str | None = None, **arguments: Unpack[DebateArguments]
+) -> BaseTool:
+    """A tool for an agent. It takes `convene`'s arguments, and those given here beat the agent's."""
     checked = Arguments.checked(arguments, DebateArguments)
     fixed, words = checked.given, wording()["tool"]
 
@@ -43,8 +45,8 @@ def as_tool(**arguments: Unpack[DebateArguments]) -> BaseTool:
         return render_advice(result), result.model_dump(mode="json")
 
     return StructuredTool(
-        name="council",
-        description=words["description"],
+        name=name,
+        description=description or words["description"],
         args_schema=ToolInput,
         func=lambda question, **chosen: run_blocking(consult(question, **chosen)),
         coroutine=consult,

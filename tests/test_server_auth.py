@@ -33,6 +33,7 @@ def test_anything_else_is_refused(monkeypatch, tokens, authorization):
     [
         ("refuse_state_edits", {"run_id": "to cancel"}, {"values": {"sources": []}}),
         ("refuse_commands", {"input": {}, "command": None}, {"command": {"update": {"calls": []}}}),
+        ("refuse_commands", {"command": {"resume": "Yes"}}, {"command": {"resume": "Yes", "goto": "turn"}}),
         ("refuse_commands", {"params": {"input": {}}}, {"params": {"goto": "turn"}}),
     ],
 )

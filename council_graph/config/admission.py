@@ -50,7 +50,7 @@ def admit(
         which = f"Run {earlier.plan.run_id} is unfinished" if earlier else "There is no debate on this thread"
         raise CouncilInputError(f"{which}, and a {request.action} needs a verdict.")
     elif request.action == "followup":
-        debate = _with_followup(earlier, text, request.member or MODERATOR, limit, masked)
+        debate = _with_followup(earlier, text, request.member or MODERATOR, limit, [*notes, *masked])
         return Admitted(text, request, settings, debate)
     else:
         facts = require_text(text, "statement of new facts")

@@ -53,12 +53,11 @@ class SourceArguments(RunArguments, total=False):
     sources: Sequence[SourceText | Mapping[str, str]] | None
 
 
-class DebateArguments(SourceArguments, total=False):
+class DebateChoices(TypedDict, total=False):
     mode: str | None
     depth: str | None
     members: str | Sequence[str] | None
     personas: Sequence[Persona | Mapping[str, Any]] | None
-    persona_file: PathLike | None
     agents: int | None
     options: Sequence[str] | None
     research: bool | None
@@ -68,6 +67,14 @@ class DebateArguments(SourceArguments, total=False):
     max_rounds: int | None
     convergence: float | None
     seed: int | None
+
+
+class DebateArguments(SourceArguments, DebateChoices, total=False):
+    persona_file: PathLike | None
+
+
+class GraphArguments(ModelArguments, DebateChoices, total=False):
+    sources: Sequence[SourceText | Mapping[str, str]] | None
 
 
 # A repeatable flag's own name works too.
@@ -94,12 +101,15 @@ class Arguments:
         values["explore"] = checked_roots(values.get("explore", ()))
         return load_settings(values, remembered)
 
+    def request(self, action: str = "debate") -> Request:
+        asked = {key: value for key, value in self.given.items() if key in Request.model_fields}
+        return read_request(asked | {"action": action})
+
     def admit(
         self, text: str, settings: Settings, earlier: Debate | None = None, dry_run: bool = False
     ) -> Admitted:
         """Read the files that are named, and plan a debate, or with `earlier` a revisit."""
-        asked = {key: value for key, value in self.given.items() if key in Request.model_fields}
-        request, notes = read_request(asked | {"action": "revisit" if earlier else "debate"}), []
+        request, notes = self.request("revisit" if earlier else "debate"), []
         if persona_file := self.given.get("persona_file"):
             request.personas = [*(request.personas or []), *read_personas(Path(persona_file).expanduser())]
         if files := self.given.get("files"):

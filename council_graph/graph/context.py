@@ -1,7 +1,7 @@
 """What a running graph uses but never stores: settings, speakers, search, and the catalog of modes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from council_graph.asking.ask import SavedReplies
 from council_graph.asking.queue import CallQueue
@@ -12,6 +12,7 @@ from council_graph.config.catalog import load_catalog
 from council_graph.config.settings import Settings
 from council_graph.debate.planning import Catalog
 from council_graph.debate.record import Debate
+from council_graph.debate.request import Request
 from council_graph.errors import CouncilInputError
 from council_graph.exploring.project import Project
 from council_graph.prompting.templates import environment
@@ -32,6 +33,8 @@ class RunContext:
     tools: Sequence[Tool] = ()
     # The run explored before, and the user has not said where it may now.
     lost_project: bool = False
+    # What `build_graph` was given, for whatever its input leaves out.
+    defaults: Request = field(default_factory=Request)
     # Known when the runner drives the graph. A graph that a caller holds admits its own input.
     admitted: Admitted | None = None
     run_id: str | None = None

@@ -14,22 +14,29 @@ from council_graph.graph.nodes.moderate import dissent, moderate
 from council_graph.graph.nodes.report import halt, report
 from council_graph.graph.nodes.research import brief, research, search
 from council_graph.graph.nodes.route import route
+from council_graph.graph.nodes.sort_message import sort_message
 from council_graph.graph.nodes.turn import turn
 from council_graph.graph.state import CouncilGraph, Input, Output, State
 
 
 def compile_graph(
-    context: ContextSource, checkpointer: Checkpointer = None, context_schema: type[Any] | None = None
+    context: ContextSource,
+    checkpointer: Checkpointer = None,
+    context_schema: type[Any] | None = None,
+    *,
+    input_schema: type[Input] = Input,
+    chat: bool = False,
 ) -> CouncilGraph:
-    builder = StateGraph(State, context_schema, input_schema=Input, output_schema=Output)
+    builder = StateGraph(State, context_schema, input_schema=input_schema, output_schema=Output)
 
     def add(work: Work, *destinations: str, fans_out: bool = False) -> None:
         node = as_node(work, context, lambda: graph, fans_out)
         builder.add_node(work.__name__, node, destinations=destinations)
 
     # Each node returns where to go. Any of them may also leave for `halt` and be resumed; one such way is drawn.
-    builder.add_edge(START, "intake")
-    add(intake, "research", "map_domain", "route", "followup")
+    first, other_ways = (sort_message, [END]) if chat else (intake, [])
+    builder.add_edge(START, first.__name__)
+    add(first, "research", "map_domain", "route", "followup", *other_ways)
     add(research, "search", "map_domain")
     add(search, "brief", fans_out=True)
     add(brief, "map_domain")

@@ -9,8 +9,11 @@ from langgraph.types import StateSnapshot
 
 from council_graph.concurrency import in_thread, run_blocking
 from council_graph.debate.record import Debate
+from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext
+from council_graph.graph.form import without_flags
 from council_graph.graph.state import CouncilGraph, Next, read
+from council_graph.report.result import CouncilRunError
 
 Work = Callable[[Any, RunContext], Awaitable[Next]]
 ContextSource = RunContext | Callable[[], RunContext]
@@ -25,7 +28,12 @@ def as_node(
     async def run(given: Any, config: RunnableConfig, get_state: _GetState) -> Next:
         if fans_out and "debate" not in given:
             given = {**given, "debate": await _stored_debate(config, get_state)}
-        return await work(given, await in_thread(context) if callable(context) else context)
+        try:
+            return await work(given, await in_thread(context) if callable(context) else context)
+        except (CouncilInputError, CouncilRunError) as error:
+            if callable(context) or context.writes_message:  # the caller holds the graph, and has no flags
+                error.args = (without_flags(str(error)),)
+            raise
 
     def under_invoke(given: Any, config: RunnableConfig) -> Next:
         return run_blocking(run(given, config, lambda step: in_thread(lambda: graph().get_state(step))))

@@ -16,6 +16,9 @@ from typing_extensions import TypedDict
 from council_graph.debate.record import Debate
 from council_graph.debate.request import Request
 
+# The name on the council's own messages.
+AUTHOR = "council"
+
 Json = dict[str, Any]
 # What every node returns: its changes and its way on, which LangGraph then stores as one write.
 Next = Command[str]

@@ -7,10 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
 from council_graph.debate.pictures import Picture, check_pictures
+from council_graph.debate.request import SourceText
 from council_graph.errors import CouncilInputError
 from council_graph.sources.documents import MAX_DOCUMENT_BYTES, is_document, read_document
 from council_graph.sources.folders import SECRET, walk
@@ -92,6 +94,22 @@ def read_files(
             raise CouncilInputError(" ".join([problem, *omissions]))
         notes += omissions
     return Reading(texts, notes, pictures)
+
+
+def read_upload(data: bytes, name: str, limit: int) -> tuple[SourceText, list[str]]:
+    """A file that came as bytes. Its name is a label, and nothing on disk is looked at."""
+    source = _Source(name, BytesIO(data), named=True)
+    if has_secret_name(Path(name)):
+        raise _named_like_secrets(name)
+    if not data.strip():
+        raise Unusable(f"{name} is empty. Save it, or leave it out.")
+    try:
+        content, notes = _read(source, limit)
+    except TooLong as error:
+        raise _over_limit(limit, [], [source], error.at_least) from None
+    if isinstance(content, Picture):
+        return SourceText(name=name, text="", picture=content), notes
+    return SourceText(name=name, text=content), notes
 
 
 def _find(
@@ -182,12 +200,16 @@ def _read(source: _Source, limit: int) -> tuple[str | Picture, list[str]]:
     if isinstance(text, str) and (line := private_key_line(text)):
         raise Unusable(f"{name} holds a private key at line {line}. Give a copy without the key.", SECRET)
     if isinstance(origin, Path) and (has_secret_name(origin) or has_secret_name(origin.resolve())):
-        raise Unusable(
-            f"{name} is named like a file of secrets, and sources are stored and sent to the model. "
-            "Give a copy without the secrets, under another name.",
-            SECRET,
-        )
+        raise _named_like_secrets(name)
     return text, notes
+
+
+def _named_like_secrets(name: str) -> Unusable:
+    return Unusable(
+        f"{name} is named like a file of secrets, and sources are stored and sent to the model. "
+        "Give a copy without the secrets, under another name.",
+        SECRET,
+    )
 
 
 def _read_stream(stream: BinaryIO, source: _Source, limit: int) -> tuple[str | Picture, list[str]]:

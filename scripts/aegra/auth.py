@@ -39,8 +39,9 @@ async def refuse_state_edits(ctx: Auth.types.AuthContext, value: Any) -> None:
 async def refuse_commands(ctx: Auth.types.AuthContext, value: Any) -> None:
     # The streaming protocol carries a command's parts in `params`.
     parts = value.get("params") if isinstance(value.get("params"), dict) else {}
-    if value.get("command") or parts.get("update") or parts.get("goto"):
-        raise Auth.exceptions.HTTPException(403, "A run takes `input`, not `command`.")
+    command = value.get("command") or {}
+    if any(command[key] for key in command if key != "resume") or parts.get("update") or parts.get("goto"):
+        raise Auth.exceptions.HTTPException(403, "A run takes `input`, or a `command` with `resume` alone.")
 
 
 @auth.on.crons

@@ -257,3 +257,34 @@ def test_the_developers_arguments_beat_the_agents_and_an_agent_names_no_file(wor
 def test_a_mistyped_tool_argument_is_refused_at_once():
     with pytest.raises(CouncilInputError, match="Did you mean 'model'"):
         as_tool(models="openai:x")
+
+
+def test_a_tool_takes_its_own_name_and_description():
+    tool = as_tool(name="design_review", description="Reviews a design.", model=ScriptedModel())
+    assert (tool.name, tool.description) == ("design_review", "Reviews a design.")
+
+
+@both_ways
+def test_what_a_parent_still_holds_does_not_override_the_next_message(asynchronous):
+    graph = build_graph(model=ScriptedModel(), checkpointer=True, mode="vote", agents=1)
+    graph = parent_of(graph, WithResult, checkpointer=InMemorySaver())
+
+    def send(given):
+        result = run(graph, given, asynchronous, THREAD, stream_mode="values")[-1]["council_result"]
+        return result["question"], [asked["question"] for asked in result["followups"]]
+
+    following = {"council": {"action": "followup"}}
+    assert send({"question": "Tea?"}) == ("Tea?", [])
+    assert send(said("Rent?")) == ("Rent?", [])
+    assert send(said("Why?") | following) == ("Rent?", ["Why?"])
+    assert send(said("How?") | following) == ("Rent?", ["Why?", "How?"])
+    assert send(said("Move?")) == ("Move?", [])
+    assert send(said("Go on.") | {"question": "Tea?"}) == ("Tea?", [])
+
+
+def test_a_question_that_a_parent_kept_for_later_is_still_the_question():
+    builder = StateGraph(WithResult).add_node("council", build_graph(model=ScriptedModel(), mode="vote"))
+    builder.add_conditional_edges(START, lambda state: "council" if state["messages"] else "__end__")
+    parent = builder.compile(InMemorySaver())
+    parent.invoke({"question": "Tea?"}, THREAD)
+    assert parent.invoke(said("Yes"), THREAD)["council_result"]["question"] == "Tea?"

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import pytest
 from debating import MODES, MOVED, QUESTION, debate, hosted, pages_for, saying, write
+from graph_support import THREAD, said
+from langgraph.checkpoint.memory import InMemorySaver
 from looking import explore, quoting, shop
 from scripted import ScriptedModel
 from strict_schema import assert_strict
 
-from council_graph import convene, followup, revisit
+from council_graph import build_graph, convene, followup, revisit
 from council_graph.config.catalog import load_catalog
 from council_graph.prompting.templates import environment
 
@@ -63,6 +65,12 @@ def scenes(council):
     asked = list(model.calls)
     revisit(run, "A restore took nine minutes.", model=model, store=True)
     yield "afterwards", asked + one_a_step(model.calls[len(asked) :])
+
+    model = ScriptedModel(saying({"sort_message": {"kind": "question", "request": ""}}))
+    chat = build_graph(chat=True, model=model, checkpointer=InMemorySaver(), mode="vote", agents=1)
+    for text in (QUESTION, "Thanks! And for the archive?"):
+        chat.invoke(said(text), THREAD)
+    yield "chat", model.asked("sort_message")
 
     for mode in MODES[1:]:
         yield mode, one_a_step(debate(mode=mode, depth="deep", agents=2, research=False)[1].calls)

@@ -1,28 +1,30 @@
 """Start from the request as it was admitted: a new debate, a revisit or a follow-up."""
 
-from collections.abc import Mapping
-from typing import Any, cast
-
-from langchain_core.messages import HumanMessage
 from langgraph.config import get_config
 
 from council_graph.concurrency import in_thread
 from council_graph.config.admission import Admitted, admit
 from council_graph.debate.events import Convened
 from council_graph.debate.record import Debate, Notice
-from council_graph.debate.request import read_request
 from council_graph.debate.schedule import foresee
 from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext
-from council_graph.graph.nodes.report import AUTHOR
+from council_graph.graph.given import Given, read_given, with_defaults
 from council_graph.graph.progress import emit, note
 from council_graph.graph.state import Next, State, go, read, start_over
+from council_graph.sources.attachments import attachments_in
+from council_graph.sources.unusable import listed
 
+_DROPPED = "The council did not read what was attached ({}). Give its text under `sources`."
 _NODES_BESIDE_ROUNDS = 9
 
 
 async def intake(state: State, context: RunContext) -> Next:
-    admitted = context.admitted or await in_thread(lambda: _admit_input(state, context))
+    admitted = context.admitted or await in_thread(lambda: admit_input(read_given(state), state, context))
+    return await begin(admitted, context)
+
+
+async def begin(admitted: Admitted, context: RunContext) -> Next:
     debate = admitted.debate.model_copy(deep=True)
     if debate.inquiry:
         for text in debate.inquiry.notes:
@@ -49,10 +51,15 @@ async def intake(state: State, context: RunContext) -> Next:
     return go(first, **start_over(debate.on_models(context.lineup.labels)))
 
 
-def _admit_input(state: State, context: RunContext) -> Admitted:
-    request = read_request(state.get("council"))
+def admit_input(given: Given, state: State, context: RunContext) -> Admitted:
+    text, notes = given.question or (given.message.text if given.message else ""), []
+    if given.message and not given.question and (dropped := attachments_in(given.message.content)):
+        notes = [_DROPPED.format(listed([attachment.name for attachment in dropped]))]
+        if not text.strip():
+            raise CouncilInputError(f"The question is empty. {notes[0]}")
+    request = with_defaults(given.request, context.defaults)
     earlier = context.earlier or (read(state) if state.get("plan") else None)
-    return admit(_question(state), request, context.settings, context.catalog, earlier=earlier)
+    return admit(text, request, context.settings, context.catalog, earlier=earlier, notes=notes)
 
 
 def _check_recursion_limit(debate: Debate) -> None:
@@ -63,15 +70,3 @@ def _check_recursion_limit(debate: Debate) -> None:
         raise CouncilInputError(
             f"This debate can take {needed} graph steps. Raise recursion_limit from {limit}."
         )
-
-
-def _question(state: Mapping[str, Any]) -> str:
-    if question := state.get("question"):
-        return cast(str, question)  # `admit` checks it
-    for message in reversed(state.get("messages", [])):
-        if isinstance(message, HumanMessage):
-            return message.text
-        # What this thread's council has answered is not paid for again because an input was blank.
-        if message.name == AUTHOR and state.get("plan"):
-            break
-    return ""

@@ -1,0 +1,133 @@
+"""The chat graph's way in: find out what the latest message is, and treat it as that."""
+
+import re
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage
+from langgraph.graph import END
+from langgraph.types import Command
+
+from council_graph.asking.sorting import ask_to_sort
+from council_graph.concurrency import in_thread
+from council_graph.config.admission import Admitted, admit
+from council_graph.debate.members import MODERATOR
+from council_graph.debate.record import Debate
+from council_graph.debate.request import SourceText
+from council_graph.debate.sorting import SortReply, sorting_form
+from council_graph.errors import CouncilInputError
+from council_graph.graph.context import RunContext
+from council_graph.graph.form import without_flags
+from council_graph.graph.given import read_given, with_defaults
+from council_graph.graph.history import Said, as_sources, read_history
+from council_graph.graph.nodes.intake import admit_input, begin
+from council_graph.graph.state import AUTHOR, Next, State, go, read
+from council_graph.prompting.templates import render
+from council_graph.report.text import inline
+from council_graph.speakers.base import Fault
+
+_ACTIONS = {"question": "debate", "followup": "followup", "facts": "revisit"}
+_LATEST_CHARACTERS, _EARLIER_CHARACTERS = 3000, 600
+_UNSORTED = "I could not tell what you want, so nothing was started."
+_OFFERS = {
+    "question": "Shall the council debate it as a new question?",
+    "go_on": "Shall the council go on, with that?",
+}
+_YES = re.compile(r"(\W*\b(yes|yep|yeah|ok|okay|sure|please|go ahead|go on|do it|do)\b)+[\s.!]*", re.I)
+_LISTENING = "What would you like the council to decide?"
+
+
+async def sort_message(state: State, context: RunContext) -> Next:
+    given = await in_thread(lambda: read_given(state))
+    if given.question or not given.message or given.request.action == "followup":
+        return await begin(await in_thread(lambda: admit_input(given, state, context)), context)
+    message, limit = given.message, context.settings.max_source_chars
+    debate = read(state) if state.get("plan") else None
+    earlier, latest = await in_thread(lambda: read_history(state["messages"], message))
+    try:
+        files, notes = await in_thread(lambda: latest.read_attachments(limit))
+    except CouncilInputError as error:
+        return _say(f"{without_flags(str(error))} Nothing was started.")
+
+    offer = "go_on" if debate and not debate.judgement else "question"
+    try:
+        if given.request.action == "revisit":
+            sorted_as = SortReply.model_construct(kind="facts")
+        elif accepted := _accepted(earlier, latest):
+            sorted_as = SortReply.model_construct(kind=offer, request=accepted.text, uses=[accepted.id])
+        else:
+            sorted_as = await _sort(debate, earlier, latest, context)
+    except Fault as fault:
+        return _say(f"{_UNSORTED} ({without_flags(str(fault)).rstrip('.')}.) {_OFFERS[offer]}")
+    text = sorted_as.request or latest.text
+    if sorted_as.kind in ("small_talk", "unclear"):
+        return _say(sorted_as.reply or _LISTENING)
+    if debate and sorted_as.kind == "go_on":
+        return _go_on(debate)
+    if not text:
+        return _say(_LISTENING)
+
+    def admitted() -> Admitted:
+        request = given.request.model_copy(update={"action": _ACTIONS[sorted_as.kind]})
+        if request.action == "followup":
+            seats = [seat.id for seat in debate.seats] if debate else []
+            request.member = request.member or (sorted_as.member if sorted_as.member in seats else None)
+            return admit(text, request, context.settings, context.catalog, earlier=debate)
+        used = [said for said in earlier if said.id in (sorted_as.uses or ())]
+        carried, remarks = as_sources(used, limit)
+        request = with_defaults(request, context.defaults)
+        held = debate if request.action == "revisit" else None
+        request.sources = _new([*(request.sources or []), *carried, *files], text, held)
+        return admit(text, request, context.settings, context.catalog, earlier=debate, notes=remarks + notes)
+
+    return await begin(await in_thread(admitted), context)
+
+
+async def _sort(
+    debate: Debate | None, earlier: Sequence[Said], latest: Said, context: RunContext
+) -> SortReply:
+    settings, speaker = context.settings, context.lineup[MODERATOR]
+    form = sorting_form(
+        debate, [said.id for said in earlier if said.by != "council"], bool(latest.attachments)
+    )
+
+    def task() -> str:
+        speaker.prepare()
+        return render(
+            "chat.md",
+            debate=debate,
+            question=debate and debate.plan.question[:_EARLIER_CHARACTERS],
+            verdict=debate and debate.judgement and debate.judgement.verdict,
+            asked=[],
+            earlier=[said.shortened(_EARLIER_CHARACTERS, settings) for said in earlier],
+            latest=latest.shortened(_LATEST_CHARACTERS, settings),
+            kinds=form.choices["kinds"],
+        )
+
+    return await ask_to_sort(
+        speaker, await in_thread(task), form, timeout=settings.timeout, queue=context.queue
+    )
+
+
+def _accepted(earlier: Sequence[Said], latest: Said) -> Said | None:
+    """The message that could not be sorted, if this is a yes to it. The call that failed might fail again."""
+    asked = len(earlier) > 1 and earlier[-1].by == "council" and earlier[-1].text.startswith(_UNSORTED)
+    return earlier[-2] if asked and len(latest.text) < 50 and _YES.fullmatch(latest.text) else None
+
+
+def _new(sources: Sequence[SourceText], text: str, debate: Debate | None) -> list[SourceText]:
+    """Without what members already read: a file that was sent twice, or the question itself."""
+    known = [(text, None), *((source.text, source.picture) for source in (debate.quotable if debate else []))]
+    fresh = []
+    for source in sources:
+        if (source.text, source.picture) not in known:
+            known.append((source.text, source.picture))
+            fresh.append(source)
+    return fresh
+
+
+def _go_on(debate: Debate) -> Next:
+    return go("halt", retry_from="turn" if debate.steps_held else "route" if debate.agenda else "map_domain")
+
+
+def _say(text: str) -> Next:
+    return Command(goto=END, update={"messages": [AIMessage(inline(text), name=AUTHOR)]})
