@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from council_graph.api import aconvene, build_graph, convene, followup, resume, revisit
     from council_graph.debate.events import CouncilEvent
     from council_graph.errors import CouncilInputError
+    from council_graph.memory.listing import list_decisions
+    from council_graph.memory.outcomes import outcome
     from council_graph.report.result import CouncilRunError, Result
     from council_graph.tool import as_tool
 
@@ -20,6 +22,8 @@ __all__ = [
     "build_graph",
     "convene",
     "followup",
+    "list_decisions",
+    "outcome",
     "resume",
     "revisit",
 ]
@@ -30,6 +34,8 @@ _HOMES = {
     "CouncilRunError": "report.result",
     "Result": "report.result",
     "as_tool": "tool",
+    "list_decisions": "memory.listing",
+    "outcome": "memory.outcomes",
 }
 
 

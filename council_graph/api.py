@@ -18,6 +18,8 @@ from council_graph.graph.context import gather_context
 from council_graph.graph.form import input_form
 from council_graph.graph.graph import compile_graph
 from council_graph.graph.state import CouncilGraph
+from council_graph.memory.recall import past_decisions, with_recalled
+from council_graph.paths import store_home
 from council_graph.report.result import Result
 from council_graph.runs import actions
 
@@ -26,6 +28,10 @@ async def aconvene(question: str, **arguments: Unpack[DebateArguments]) -> Resul
     """`convene`, on the caller's event loop. Cancelling it cancels the calls in flight."""
     checked = Arguments.checked(arguments, DebateArguments)
     admitted = await in_thread(lambda: checked.admit(question, checked.settings()))
+    # A settings file cannot make a debate that is not stored read the store.
+    if admitted.settings.recall and (checked.home or "recall" in checked.given):
+        home = checked.home or store_home()
+        admitted = await in_thread(lambda: with_recalled(admitted, past_decisions(admitted, home)))
     return await actions.convene(admitted, checked)
 
 

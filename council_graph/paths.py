@@ -1,6 +1,7 @@
 """Where the product looks for things."""
 
 import os
+import re
 from pathlib import Path
 
 from platformdirs import user_config_path
@@ -11,6 +12,7 @@ _PACKAGE = Path(__file__).parent
 # A wheel carries top-level data inside the package; a checkout keeps it beside the package.
 DATA_ROOT = _PACKAGE if (_PACKAGE / "prompts").is_dir() else _PACKAGE.parent
 PROMPTS = DATA_ROOT / "prompts"
+RUN_ID = re.compile(r"[0-9a-f]{8}")
 
 
 def project_root() -> Path:
@@ -34,6 +36,17 @@ def store_home() -> Path:
         return Path(home).expanduser().resolve()
     root = project_root()
     return confined(root / ".council", root)
+
+
+def store_named(store: str | os.PathLike[str] | bool | None) -> Path:
+    """The folder that a `store` argument names; by default, the project's."""
+    if store is None or store is True:
+        return store_home()
+    if not isinstance(store, str | os.PathLike):
+        raise CouncilInputError(
+            f"store: give the folder that holds the runs, or leave it out; not {store!r}."
+        )
+    return Path(store).expanduser().resolve()
 
 
 def confined(path: Path, root: Path) -> Path:

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from council_graph.cli.flags import arguments_from, text_or_stdin
 from council_graph.cli.output import check_destination
+from council_graph.cli.remembering import remembering
 
 
 def convene(flags: Namespace) -> int:
@@ -13,6 +14,7 @@ def convene(flags: Namespace) -> int:
     piped = "-" if flags.question == "-" else None
     check_destination(flags, *(flags.files or []), flags.persona_file, piped)
     admitted = arguments.admit(question, settings, dry_run=flags.dry_run)
+    admitted = remembering(admitted, flags)
     if flags.dry_run:
         from council_graph.cli.dry_run import dry_run
 

@@ -117,6 +117,7 @@ def _debate_parser(examine: bool) -> ArgumentParser:
         help="the largest move in confidence/10 that is settled (0.10)",
     )
     add("--seed", type=int, metavar="N", help="fixes the order in which members read each other")
+    add("--recall", action=BooleanOptionalAction, help="add related past decisions to the sources")
     add("--dry-run", action="store_true", help="print the plan and its cost; make no call")
     _running(parser)
     return parser
@@ -171,7 +172,10 @@ def _running(parser: ArgumentParser) -> None:
     )
     add("--max-lookups", type=int, metavar="N", help="the most tool calls in one turn (20)")
     _models(parser)
-    add = _output(parser)
+    _journal(_output(parser))
+
+
+def _journal(add: Callable[..., Any]) -> None:
     add("--journal", type=Path, metavar="DIR", help="where YYYY-MM-DD.md is appended (.council/memory)")
     add("--no-journal", action="store_const", const=False, dest="journal", help="write no journal entry")
 
@@ -202,6 +206,16 @@ def _revisit(parser: ArgumentParser) -> None:
     _running(parser)
 
 
+def _outcome(parser: ArgumentParser) -> None:
+    _run(parser)
+    add = parser.add_argument
+    add("text", metavar="TEXT", help='what happened; "-" reads standard input')
+    add("--went", required=True, choices=("well", "badly", "mixed"), help="how it turned out")
+    add("--not-followed", action="store_true", help="you did not take the advice")
+    _journal(add)
+    _listing(parser)
+
+
 def _show(parser: ArgumentParser) -> None:
     _run(parser)
     _output(parser)
@@ -216,6 +230,7 @@ def _list(parser: ArgumentParser) -> None:
     parser.add_argument(
         "words", nargs="*", metavar="WORDS", help="only runs whose question or verdict has them all"
     )
+    parser.add_argument("--due", action="store_true", help="only decisions past their date, with no outcome")
     _listing(parser)
 
 
@@ -250,8 +265,9 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "resume": ("go on after a crash, a failure or the host's answers", "runs:resume", _resume),
     "followup": ("go deeper with one member, or with the moderator", "runs:followup", _followup),
     "revisit": ("weigh new facts against a verdict", "runs:revisit", _revisit),
+    "outcome": ("record how a decision turned out", "remembering:record_outcome", _outcome),
     "show": ("print a stored run", "runs:show", _show),
-    "list": ("list past runs, or find one by its words", "runs:list_runs", _list),
+    "list": ("list past runs, or find one by its words", "listing:list_runs", _list),
     "members": ("list who can sit", "info:members", _listing),
     "eval": ("compare the council with one answer, on your cases", "evaluate:run_evaluation", _eval),
     "doctor": ("check the model, search and skill installs", "doctor:doctor", _listing),

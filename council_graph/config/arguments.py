@@ -14,7 +14,7 @@ from council_graph.debate.record import Debate
 from council_graph.debate.request import Persona, Request, SourceText, read_request
 from council_graph.errors import CouncilInputError, unknown
 from council_graph.exploring.project import checked_roots
-from council_graph.paths import store_home
+from council_graph.paths import store_named
 from council_graph.sources.files import read_files
 from council_graph.sources.small_files import read_personas
 
@@ -67,6 +67,7 @@ class DebateChoices(TypedDict, total=False):
     max_rounds: int | None
     convergence: float | None
     seed: int | None
+    recall: bool | None
 
 
 class DebateArguments(SourceArguments, DebateChoices, total=False):
@@ -124,9 +125,7 @@ class Arguments:
     @property
     def home(self) -> Path | None:
         store = self.given.get("store")
-        if not store:
-            return None
-        return store_home() if store is True else Path(store).expanduser().resolve()
+        return store_named(store) if store else None
 
     @property
     def listener(self) -> Callable[[CouncilEvent], None]:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from council_graph.debate.planning import DEFAULT_SOURCE_CHARS
 from council_graph.debate.request import Request
 from council_graph.errors import CouncilInputError, unknown
-from council_graph.paths import confined, project_root, user_config_dir
+from council_graph.paths import confined, project_root, store_home, user_config_dir
 from council_graph.sources.small_files import parse, read_small_file, validate
 
 FILE_NAME = "council.toml"
@@ -37,7 +37,7 @@ _DEBATE_KEYS = (
 )
 _RUN_KEYS = (
     *("model", "moderator_model", "member_models", "base_url"),
-    *("timeout", "concurrency", "token_budget", "max_source_chars", "max_lookups", "journal"),
+    *("timeout", "concurrency", "token_budget", "max_source_chars", "max_lookups", "journal", "recall"),
 )
 _NO_FOLDERS = ("", "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1")
 
@@ -61,6 +61,8 @@ class Settings(BaseModel):
     max_source_chars: int = Field(default=DEFAULT_SOURCE_CHARS, ge=1)
     # A folder; True for the store's own; False for none.
     journal: bool | Path = True
+    # None recalls nothing, and lets the command say what it could.
+    recall: bool | None = None
     # The caller's own way to search.
     search: Any = None
     # Only arguments set these two: never a file, a stored run or a server's caller.
@@ -182,5 +184,9 @@ def _distrust(values: Mapping[str, Any], place: str) -> None:
             raise CouncilInputError(
                 f"{place}: model: a shared file cannot set a command or a download. {instead}"
             )
+    if values.get("recall") and not store_home().is_relative_to(project_root()):
+        raise CouncilInputError(
+            f"{place}: recall: a shared file cannot open a store outside its project. {instead}"
+        )
     if isinstance(values.get("journal"), Path | str):
         confined(Path(values["journal"]), project_root())

@@ -57,6 +57,7 @@ def conclude(debate: Debate, status: Status | None = None, error: str | None = N
         error=error,
         followups=debate.followups,
         revisit=revisit,
+        recalled=plan.recalled,
     )
 
 

@@ -71,6 +71,8 @@ class Plan(BaseModel):
     # Labels only, by member id, "moderator" and "" for everyone else.
     models: dict[str, str]
     earlier: Earlier | None = None
+    # The past runs that are among the sources.
+    recalled: list[str] = []
 
     @property
     def memo(self) -> Memo | None:

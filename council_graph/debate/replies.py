@@ -210,6 +210,7 @@ class VerdictReply(Reply):
     confidence: Confidence
     would_overturn: Line
     next_steps: Annotated[list[Line], bound(3, 2, least=1)]
+    review_on: Annotated[Written, _not_when_short] = ""
     covered: Annotated[list[FindingId], bound(0, 2)] = []
 
 

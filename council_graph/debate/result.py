@@ -9,6 +9,7 @@ NOTABLE_DROP = 3
 
 Severity = Literal["critical", "major", "minor"]
 Status = Literal["complete", "partial", "waiting", "failed"]
+Went = Literal["well", "badly", "mixed"]
 StopReason = Literal["consensus", "stable_disagreement", "max_rounds", "budget", "rounds_done"]
 
 
@@ -191,6 +192,8 @@ class Verdict(BaseModel):
     # The memo, in Markdown, as the moderator wrote it. The other fields are its index.
     advice: str | None = None
     next_steps: list[str]
+    # YYYY-MM-DD: when the asker should know whether it was right.
+    review_on: str | None = None
     dissenters: list[Position]
     minority_reports: list[MinorityReport]
     title: str
@@ -242,6 +245,15 @@ class Revisit(BaseModel):
     what_changed: str | None = None
 
 
+class Outcome(BaseModel):
+    """What came of a verdict, as the asker tells it."""
+
+    recorded: str
+    went: Went
+    followed: bool
+    text: str
+
+
 class HostRequest(BaseModel):
     id: str
     kind: Literal["model", "search"]
@@ -290,3 +302,5 @@ class ResultData(BaseModel):
     followups: list[Followup] = []
     revisit: Revisit | None = None
     revisited_by: list[str] = []
+    outcomes: list[Outcome] = []
+    recalled: list[str] = []

@@ -1,5 +1,7 @@
 """What the moderator is asked for, and what code adds to its answer: checks, dissent and the majority."""
 
+import re
+from datetime import date
 from typing import Any, Literal
 
 from council_graph.debate import findings, tally
@@ -20,7 +22,7 @@ def concerns_by_id(debate: Debate) -> dict[str, str]:
 def verdict_form(debate: Debate) -> Form[VerdictReply]:
     policy = debate.plan.mode.verdict
     raised = [finding.id for finding in findings.collect(debate.spoken())]
-    fields = {"reasons", "evidence", "insight", "summary", "confidence", "next_steps"}
+    fields = {"reasons", "evidence", "insight", "summary", "confidence", "next_steps", "review_on"}
     types: dict[str, Any] = {}
     if debate.plan.memo:
         fields |= {"comparison", "advice"}
@@ -69,6 +71,7 @@ def judge(debate: Debate, reply: VerdictReply) -> Judgement:
         summary=reply.summary,
         advice=reply.advice or None,
         next_steps=reply.next_steps,
+        review_on=_date_in(reply.review_on),
         dissenters=_dissenters(debate, reply, majority) if policy.takes_side else [],
         minority_reports=[],
         title=policy.title,
@@ -113,6 +116,15 @@ def minority(debate: Debate) -> list[str]:
     """The dissenters who file a minority report."""
     dissenters = debate.judgement.verdict.dissenters if debate.judgement else []
     return [position.member for position in dissenters if position.confidence <= MINORITY_CONFIDENCE]
+
+
+def _date_in(written: str) -> str | None:
+    """A date that cannot be read is not worth asking again for."""
+    found = re.search(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)", written)
+    try:
+        return date(*map(int, found.groups())).isoformat() if found else None
+    except ValueError:
+        return None
 
 
 def _misquoted(debate: Debate, reply: VerdictReply, own: list[Evidence]) -> list[Evidence]:

@@ -1,7 +1,8 @@
-"""A verdict as a short entry for the journal."""
+"""A verdict, or its outcome, as a short entry for the journal."""
 
-from council_graph.debate.result import ResultData
+from council_graph.debate.result import Outcome, ResultData
 from council_graph.report.markdown import title
+from council_graph.report.past_decision import how_it_went
 from council_graph.report.phrases import Phrases
 from council_graph.report.text import blocks, bullets, inline
 
@@ -22,7 +23,16 @@ def render_record(result: ResultData) -> str:
         f"**Verdict:** {inline(verdict.summary)} ({side}, confidence {verdict.confidence}/10)",
         f"**Dissent:** {dissent or 'none'}",
         f"**Cruxes:**{cruxes or ' none'}",
+        *([f"**Review on:** {inline(verdict.review_on)}"] if verdict.review_on else []),
         f"{run_line(result)} ({inline(result.mode)}, {result.status})"
         + (f", revisiting {inline(result.revisit.of)}" if result.revisit else ""),
     ]
     return blocks(f"## Council decision: {title(result)}", bullets(lines)) + "\n"
+
+
+def render_outcome(result: ResultData, outcome: Outcome) -> str:
+    lines = [
+        f"**Outcome:** {how_it_went(outcome)} {inline(outcome.text)}",
+        f"**Decided:** {inline(result.created[:10])}, in run {inline(result.run_id)}",
+    ]
+    return blocks(f"## Council outcome: {title(result)}", bullets(lines)) + "\n"

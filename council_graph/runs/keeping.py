@@ -8,11 +8,11 @@ from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Plan
 from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext
-from council_graph.paths import confined, project_root
+from council_graph.paths import project_root
 from council_graph.report.result import Result
 from council_graph.runs.explored import note_paths
 from council_graph.runs.folder import cannot_write
-from council_graph.runs.journal import append_record
+from council_graph.runs.journal import append_record, remembered_journal
 from council_graph.runs.store import Manifest, Run, Setup
 from council_graph.speakers.lineup import EVERYONE
 
@@ -39,13 +39,12 @@ def remember(run: Run, context: RunContext, *, new_followup: bool = False) -> No
 
 def remembered_settings(setup: Setup) -> dict[str, Any]:
     models = dict(setup.models)
-    journal = setup.journal
     return {
         **setup.model_dump(include=_LIMITS),
         "model": models.pop(EVERYONE, None),
         "moderator_model": models.pop(MODERATOR, None),
         "member_models": {seat: model for seat, model in models.items() if model},
-        "journal": project_root() / journal if isinstance(journal, str) else None if journal else False,
+        "journal": remembered_journal(setup),
     }
 
 
@@ -72,7 +71,7 @@ def save(run: Run, result: Result) -> Result:
     if manifest.followup and result.status in ("complete", "partial"):
         run.save_manifest(manifest.model_copy(update={"followup": None}))
     _link_to_earlier(run, result)
-    return result.model_copy(update={"revisited_by": manifest.revisited_by})
+    return run.with_outcomes(result.model_copy(update={"revisited_by": manifest.revisited_by}))
 
 
 def with_journal_entry(run: Run | None, result: Result, settings: Settings) -> Result:
@@ -91,11 +90,9 @@ def _write_journal(run: Run | None, result: Result, journal: bool | Path) -> Non
     if result.status not in ("complete", "partial") or not journal:
         return
     if run is None:
-        if isinstance(journal, Path):
-            append_record(journal, result, None)
+        append_record(None, journal, result)
     elif not (manifest := run.manifest()).journaled:
-        folder = journal if isinstance(journal, Path) else confined(run.home / "memory", run.home)
-        append_record(folder, result, confined(run.home / "journal.lock", run.home))
+        append_record(run, journal, result)
         run.save_manifest(manifest.model_copy(update={"journaled": True}))
 
 

@@ -1,22 +1,22 @@
 """One folder for each run. `show` and `list` read only its JSON files, so this module imports no LangGraph."""
 
 import json
-import re
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
+from council_graph.debate.result import Outcome
 from council_graph.errors import CouncilInputError, describe
-from council_graph.paths import project_root, store_home
+from council_graph.paths import RUN_ID, project_root, store_home
 from council_graph.report.result import Result
 from council_graph.runs.folder import Folder, cannot_write
 
 FORMAT_VERSION = 1
 UNSAVED = "The run could not be fully saved"
-_RUN_ID = re.compile(r"[0-9a-f]{8}")
 
 
 class Damaged(CouncilInputError):
@@ -61,6 +61,13 @@ class Manifest(Setup):
         return self.followup or self
 
 
+class _Outcomes(BaseModel):
+    """`outcomes.json`. Nothing else writes it, so no follow-up or resume can undo an outcome."""
+
+    format_version: int = FORMAT_VERSION
+    outcomes: list[Outcome] = []
+
+
 class Run(Folder):
     def __init__(self, home: Path, run_id: str) -> None:
         when_locked = (
@@ -86,7 +93,7 @@ class Run(Folder):
         self.write("run.json", manifest.model_dump_json(indent=1))
 
     def result(self) -> Result | None:
-        """The saved result, with the follow-ups and revisits that came after it."""
+        """The saved result, with the follow-ups, revisits and outcomes that came after it."""
         saved = self.read_json("result.json")
         if saved is None:
             return None
@@ -94,9 +101,31 @@ class Run(Folder):
         with suppress(Damaged):
             later["revisited_by"] = self.manifest().revisited_by
         try:
-            return Result.model_validate({**saved, **later})
+            return self.with_outcomes(Result.model_validate({**saved, **later}))
         except ValidationError as error:
             raise self.damaged("result.json", describe(error)) from None
+
+    def with_outcomes(self, result: Result) -> Result:
+        try:
+            return result.model_copy(update={"outcomes": self._outcomes()})
+        except Damaged as error:
+            return result.model_copy(update={"warnings": [*result.warnings, str(error)]})
+
+    def add_outcome(self, outcome: Outcome) -> list[Outcome]:
+        """Under a lock of its own, so that it need not wait for a follow-up."""
+        try:
+            with FileLock(self.path("outcomes.lock")):
+                held = _Outcomes(outcomes=[*self._outcomes(), outcome])
+                self.write("outcomes.json", held.model_dump_json(indent=1))
+        except OSError as error:
+            raise cannot_write(self.home, error) from None
+        return held.outcomes
+
+    def _outcomes(self) -> list[Outcome]:
+        try:
+            return _Outcomes.model_validate(self.read_json("outcomes.json") or {}).outcomes
+        except ValidationError as error:
+            raise self.damaged("outcomes.json", describe(error)) from None
 
     def verdict(self) -> Result | None:
         """The saved result if it is finished and readable; otherwise the checkpoints have to supply it."""
@@ -152,6 +181,8 @@ class Run(Folder):
         fix = (
             f"`council resume {self.id}` rebuilds it from the checkpoints"
             if name in ("result.json", "followups.json")
+            else "Mend that file, or delete it and record the outcome again"
+            if name == "outcomes.json"
             else "Restore that file, or ask the question again"
         )
         return Damaged(
@@ -180,13 +211,13 @@ def all_runs(home: Path) -> list[Run]:
     return [
         Run(home, folder.name)
         for folder in folders
-        if _RUN_ID.fullmatch(folder.name) and not folder.is_symlink()
+        if RUN_ID.fullmatch(folder.name) and not folder.is_symlink()
     ]
 
 
 def find_run(home: Path, reference: str) -> Run:
     """By id, by a unique prefix of one, or "last"."""
-    if _RUN_ID.fullmatch(reference) and (home / "runs" / reference / "run.json").exists():
+    if RUN_ID.fullmatch(reference) and (home / "runs" / reference / "run.json").exists():
         return Run(home, reference)
     runs = all_runs(home)
     if reference == "last" and runs:

@@ -14,6 +14,7 @@ from scripted import ScriptedModel
 
 from council_graph import CouncilRunError, convene, followup, resume, revisit
 from council_graph.runs.journal import append_record
+from council_graph.runs.store import Run
 
 
 @pytest.fixture
@@ -89,7 +90,7 @@ def test_writers_that_race_with_one_record_write_it_once(page, workspace):
 
     def write(_):
         together.wait()
-        append_record(page.parent, result, workspace / "lock")
+        append_record(Run(workspace, result.run_id), page.parent, result)
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(8)))
