@@ -261,6 +261,12 @@ def _skill(parser: ArgumentParser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="show tracebacks")
 
 
+def _mcp(parser: ArgumentParser) -> None:
+    readable = "a folder whose files the client may name (repeatable; by default, the project)"
+    parser.add_argument("--root", action="append", default=[], type=Path, metavar="DIR", help=readable)
+    parser.add_argument("-v", "--verbose", action="store_true", help="show tracebacks")
+
+
 _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "resume": ("go on after a crash, a failure or the host's answers", "runs:resume", _resume),
     "followup": ("go deeper with one member, or with the moderator", "runs:followup", _followup),
@@ -272,6 +278,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "eval": ("compare the council with one answer, on your cases", "evaluate:run_evaluation", _eval),
     "doctor": ("check the model, search and skill installs", "doctor:doctor", _listing),
     "skill": ("add the skill to a coding agent, or remove it", "info:skill", _skill),
+    "mcp": ("serve the council to an MCP client, on standard input and output", "serving:mcp", _mcp),
 }
 _ALIASES = {
     "help": "--help",

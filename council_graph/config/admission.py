@@ -57,6 +57,8 @@ def admit(
         debate = reopen(
             earlier, earlier.judgement.verdict, facts, request.sources or [], catalog.revisit, limit
         )
+        if request.lightweight is not None:
+            debate.plan.lightweight = request.lightweight
         if settings.explore:
             debate.excerpts = []  # a line that has since been put right must not pass for today's
     if debate.plan.research and not settings.can_search:

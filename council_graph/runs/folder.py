@@ -13,6 +13,10 @@ from council_graph.paths import confined
 _LOCK_SECONDS = 0.3
 
 
+class Locked(CouncilInputError):
+    """Another process is at work in the folder."""
+
+
 class Folder:
     def __init__(self, home: Path, folder: Path, when_locked: str) -> None:
         self.home = home
@@ -39,7 +43,7 @@ class Folder:
         try:
             lock.acquire(timeout=_LOCK_SECONDS)
         except Timeout:
-            raise CouncilInputError(self._when_locked) from None
+            raise Locked(self._when_locked) from None
         except OSError as error:
             raise cannot_write(self.home, error) from None
         try:
