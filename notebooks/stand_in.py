@@ -1,5 +1,6 @@
 """The notebooks' model: yours when one is set, and otherwise a scripted one that only fills in the forms."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -28,14 +29,25 @@ def choose_model():
         "No model is set, so this uses a SCRIPTED one. Its words are placeholders and its verdict means "
         "nothing.\nFor a real debate, set OPENAI_API_KEY or COUNCIL_MODEL, then restart Jupyter."
     )
-    return ScriptedModel()
+    return ScriptedModel(_sort_by_rote)
+
+
+def _sort_by_rote(call):
+    if call.step != "sort_message":
+        return None
+    latest = call.prompt.partition("# The latest message")[2].partition("# Kinds")[0]
+    asking = "followup" if "followup" in call.schema["properties"]["kind"]["enum"] else "question"
+    return {"kind": asking if "?" in latest else "small_talk", "request": "", "uses": []}
 
 
 def choose_agent_model():
-    """An agent needs a chat model that can call tools, which not every model of the council's is."""
+    """An agent needs a chat model that can call tools, which not every model of the council's is.
+
+    Set SCRIPTED_AGENT=1 if yours cannot.
+    """
     settings = load_settings({})
     provider, _, name = planned_labels(settings)[""].partition(":")
-    if provider != "openai":
+    if provider != "openai" or os.environ.get("SCRIPTED_AGENT"):
         print("The agent is SCRIPTED: it always calls the council. Give create_agent your own chat model.")
         return ScriptedAgent()
     print(f"The agent uses your model, openai:{name}.")
