@@ -67,11 +67,11 @@ class DebateChoices(TypedDict, total=False):
     max_rounds: int | None
     convergence: float | None
     seed: int | None
-    recall: bool | None
 
 
 class DebateArguments(SourceArguments, DebateChoices, total=False):
     persona_file: PathLike | None
+    recall: bool | None
 
 
 class GraphArguments(ModelArguments, DebateChoices, total=False):
