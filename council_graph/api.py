@@ -43,10 +43,21 @@ def convene(question: str, **arguments: Unpack[DebateArguments]) -> Result:
     return run_blocking(aconvene(question, **arguments))
 
 
-def resume(run: str | Result, *, skip: str | Sequence[str] = (), **arguments: Unpack[RunArguments]) -> Result:
-    """Go on with a stored run after a crash, a failure or the host's answers."""
+def resume(
+    run: str | Result,
+    *,
+    skip: str | Sequence[str] = (),
+    note: str | Sequence[str] | None = None,
+    **arguments: Unpack[SourceArguments],
+) -> Result:
+    """Go on with a stored run after a crash, a failure or the host's answers.
+
+    `note`, `files` and `sources` add facts. They answer any waiting questions, as does a list with one text each.
+    """
     skipped = [skip] if isinstance(skip, str) else skip
-    return run_blocking(actions.resume(_id(run), skipped, Arguments.checked(arguments, RunArguments)))
+    return run_blocking(
+        actions.resume(_id(run), skipped, Arguments.checked(arguments, SourceArguments), note)
+    )
 
 
 def followup(

@@ -4,12 +4,14 @@ from argparse import Namespace
 
 from council_graph.cli.flags import arguments_from, text_or_stdin
 from council_graph.cli.output import check_destination
+from council_graph.cli.questions import asks_by_default
 from council_graph.cli.remembering import remembering
 
 
 def convene(flags: Namespace) -> int:
     arguments = arguments_from(flags, flags.question)
     settings = arguments.settings()
+    arguments.given.setdefault("ask", asks_by_default(flags, settings))
     question = text_or_stdin(flags.question, settings.max_source_chars)
     piped = "-" if flags.question == "-" else None
     check_destination(flags, *(flags.files or []), flags.persona_file, piped)

@@ -12,10 +12,11 @@ from council_graph.cli.flags import arguments_from, resume_command, text_or_stdi
 from council_graph.cli.going_deeper import ask_until_done
 from council_graph.cli.hosting import host_json, host_text
 from council_graph.cli.output import check_destination, deliver, is_for_a_person
+from council_graph.cli.questions import can_prompt, put_questions
 from council_graph.cli.watch import Watch
 from council_graph.concurrency import run_blocking
 from council_graph.config.admission import Admitted
-from council_graph.config.arguments import Arguments
+from council_graph.config.arguments import Arguments, RunArguments
 from council_graph.paths import store_home
 from council_graph.report.formats import render, render_answer
 from council_graph.report.markdown import render_closing
@@ -32,10 +33,11 @@ def debate(admitted: Admitted, arguments: Arguments, flags: Namespace) -> int:
 
 
 def resume(run: Run, flags: Namespace) -> int:
-    arguments = arguments_from(flags)
-    check_destination(flags, *run.source_files())
+    arguments = arguments_from(flags, flags.note)
+    check_destination(flags, *(flags.files or []), *run.source_files())
+    note = flags.note and text_or_stdin(flags.note, arguments.settings().max_source_chars)
     is_followup = run.manifest().followup is not None
-    return _hold(partial(actions.resume, run.id, flags.skip), arguments, flags, run, is_followup)
+    return _hold(partial(actions.resume, run.id, flags.skip, note=note), arguments, flags, run, is_followup)
 
 
 def followup(run: Run, flags: Namespace) -> int:
@@ -76,6 +78,8 @@ def _hold(
         raise
     finally:
         watch.close()
+    if any(request.kind == "user" for request in result.requests) and can_prompt(flags) and not watch.hosted:
+        return _answer(result, arguments, flags)
     try:
         _present(result, flags, watch, is_followup)
         sys.stdout.flush()
@@ -91,6 +95,19 @@ def _hold(
     if result.verdict and at_a_terminal and not is_followup and not watch.hosted:
         ask_until_done(result, partial(_ask, Run(store_home(), result.run_id), flags))
     return 0
+
+
+def _answer(waiting: Result, arguments: Arguments, flags: Namespace) -> int:
+    run = Run(store_home(), waiting.run_id)
+    try:
+        answers = put_questions(waiting.requests[0].questions)
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
+        complain(f"Interrupted. The questions are saved. To go on: {resume_command(run.id, flags)}")
+        raise
+    # The files among the first command's arguments are sources already.
+    given = {key: value for key, value in arguments.given.items() if key in RunArguments.__optional_keys__}
+    return _hold(partial(actions.resume, run.id, (), note=answers), Arguments(given), flags, run)
 
 
 def _present(result: Result, flags: Namespace, watch: Watch, is_followup: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from council_graph.debate.result import HostRequest
 from council_graph.report.markdown import render_advice
 from council_graph.report.result import Result
+from council_graph.report.text import one_line
 from council_graph.runs.store import Run
 
 # Under 8,000, with room for the lines on standard error.
@@ -36,7 +37,20 @@ def host_json(result: Result, run: Run, next_command: str, answer: str | None) -
     return _dump(done)
 
 
+def questions_text(result: Result, next_command: str) -> str:
+    request = result.requests[0]
+    asked = [
+        f"{n}. {one_line(question.text)}\n   Otherwise it assumes: {one_line(question.assumption)}"
+        for n, question in enumerate(request.questions, 1)
+    ]
+    answer = f'To answer: {next_command} --note "your answers"'
+    accept = f"To accept the assumptions: {next_command} --skip {request.id}"
+    return "\n".join([f"Run {result.run_id} is waiting for your answers.", "", *asked, "", answer, accept])
+
+
 def host_text(result: Result, next_command: str) -> str:
+    if result.requests[0].kind == "user":
+        return questions_text(result, next_command)
     step = _waiting(result.run_id, result.requests, next_command)
     lines = [
         f"Run {result.run_id} is waiting. Give each prompt file to a fresh agent; it says where to answer.",

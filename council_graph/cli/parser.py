@@ -109,6 +109,7 @@ def _debate_parser(examine: bool) -> ArgumentParser:
     add("--lightweight", action=BooleanOptionalAction, help="one call plays every member of a step")
     add("--short", action=BooleanOptionalAction, help="short prompts and turns, for small models")
     add("--one-round", action=BooleanOptionalAction, help="blind opinions, then the verdict; no debate")
+    add("--ask", action=BooleanOptionalAction, help="may ask you up to three questions first (at a terminal)")
     add("--max-rounds", type=int, metavar="N", help="the most times that the repeating step runs (up to 10)")
     add(
         "--convergence",
@@ -187,8 +188,14 @@ def _run(parser: ArgumentParser) -> None:
 def _resume(parser: ArgumentParser) -> None:
     _run(parser)
     parser.add_argument(
-        "--skip", action="append", default=[], metavar="REQUEST_ID", help='record "no response"'
+        "--skip",
+        action="append",
+        default=[],
+        metavar="REQUEST_ID",
+        help='record "no response"; "questions" accepts the assumptions',
     )
+    parser.add_argument("--note", metavar="TEXT", help='new facts, or your answers; "-" reads standard input')
+    _files(parser.add_argument)
     _running(parser)
 
 

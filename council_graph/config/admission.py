@@ -43,7 +43,8 @@ def admit(
     if not isinstance(text, str):
         raise CouncilInputError(f"The question must be text, not {type(text).__name__}.")
     limit = settings.max_source_chars
-    text, request, masked = _without_secrets(text, request, settings)
+    names = {"debate": "the question", "followup": "the follow-up question", "revisit": "the new facts"}
+    text, request, masked = without_secrets(text, names[request.action], request, settings)
     if request.action == "debate":
         debate = _new_debate(text, request, settings, catalog)
     elif earlier is None or earlier.judgement is None:
@@ -69,7 +70,9 @@ def admit(
     return Admitted(text, request, settings, debate)
 
 
-def _without_secrets(text: str, request: Request, settings: Settings) -> tuple[str, Request, list[str]]:
+def without_secrets(
+    text: str, name: str, request: Request, settings: Settings
+) -> tuple[str, Request, list[str]]:
     """What is over the limit is about to be refused, and is not scanned."""
     given = request.sources or []
     if len(text) + sum(len(source.text) for source in given) > 2 * settings.max_source_chars:
@@ -80,8 +83,7 @@ def _without_secrets(text: str, request: Request, settings: Settings) -> tuple[s
         text, masked = mask_secrets(text, name, settings.api_key)
         return text, left_out + masked
 
-    names = {"debate": "the question", "followup": "the follow-up question", "revisit": "the new facts"}
-    text, notes = cleaned(text, names[request.action])
+    text, notes = cleaned(text, name)
     sources = []
     for source in given:
         masked, remarks = cleaned(source.text, source.name)

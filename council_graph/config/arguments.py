@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict
 
 from council_graph.config.admission import Admitted, admit
 from council_graph.config.catalog import load_catalog
+from council_graph.config.notes import Told
 from council_graph.config.settings import Settings, load_settings
 from council_graph.debate.events import CouncilEvent
 from council_graph.debate.record import Debate
@@ -64,6 +65,7 @@ class DebateChoices(TypedDict, total=False):
     lightweight: bool | None
     short: bool | None
     one_round: bool | None
+    ask: bool | None
     max_rounds: int | None
     convergence: float | None
     seed: int | None
@@ -110,17 +112,29 @@ class Arguments:
         self, text: str, settings: Settings, earlier: Debate | None = None, dry_run: bool = False
     ) -> Admitted:
         """Read the files that are named, and plan a debate, or with `earlier` a revisit."""
-        request, notes = self.request("revisit" if earlier else "debate"), []
+        request = self.request("revisit" if earlier else "debate")
         if persona_file := self.given.get("persona_file"):
             request.personas = [*(request.personas or []), *read_personas(Path(persona_file).expanduser())]
-        if files := self.given.get("files"):
-            reading = read_files(files, limit=settings.max_source_chars, stdin=self.stdin)
-            read = [
-                SourceText(name=name[-300:], text=text, picture=reading.pictures.get(name))
-                for name, text in reading.texts
-            ]
-            request.sources, notes = [*(request.sources or []), *read], reading.notes
+        notes = self._add_files(request, settings)
         return admit(text, request, settings, load_catalog(), earlier=earlier, notes=notes, dry_run=dry_run)
+
+    def told(self, note: object, settings: Settings) -> Told:
+        """A note to an unfinished run, with the files and sources that are named."""
+        request = read_request({"sources": self.given.get("sources")})
+        warnings = self._add_files(request, settings)
+        return Told(note, request.sources or [], warnings)
+
+    def _add_files(self, request: Request, settings: Settings) -> list[str]:
+        """Returns what was left out or misread."""
+        if not (files := self.given.get("files")):
+            return []
+        reading = read_files(files, limit=settings.max_source_chars, stdin=self.stdin)
+        read = [
+            SourceText(name=name[-300:], text=text, picture=reading.pictures.get(name))
+            for name, text in reading.texts
+        ]
+        request.sources = [*(request.sources or []), *read]
+        return reading.notes
 
     @property
     def home(self) -> Path | None:

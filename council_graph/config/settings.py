@@ -31,6 +31,7 @@ _DEBATE_KEYS = (
     "lightweight",
     "short",
     "one_round",
+    "ask",
     "max_rounds",
     "convergence",
     "seed",
@@ -86,9 +87,12 @@ class Settings(BaseModel):
         return _name(self.main_model or "local").partition(":")[0] == "local"
 
     @property
+    def hosted(self) -> bool:
+        return "host" in map(_name, (self.model, self.moderator_model, *self.member_models.values()))
+
+    @property
     def can_search(self) -> bool:
-        hosted = "host" in map(_name, (self.model, self.moderator_model, *self.member_models.values()))
-        return hosted or self.search is not None or bool(os.environ.get("TAVILY_API_KEY", "").strip())
+        return self.hosted or self.search is not None or bool(os.environ.get("TAVILY_API_KEY", "").strip())
 
 
 def load_settings(given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> Settings:

@@ -4,7 +4,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from council_graph.debate.members import MODERATOR, Member, from_persona
-from council_graph.debate.record import Agenda, Plan
+from council_graph.debate.record import Agenda, Debate, Plan
 from council_graph.debate.replies import Composed, Form, Identity, Label, MapReply, Note, keyed, several
 from council_graph.debate.request import Persona
 from council_graph.debate.result import Option
@@ -44,8 +44,8 @@ def panel_sizes(plan: Plan) -> tuple[int, int]:
     return min(sizes), max(sizes)
 
 
-def mapping_form(plan: Plan) -> Form[MapReply]:
-    fields = {"domain", "neutral_question", "concerns"}
+def mapping_form(debate: Debate) -> Form[MapReply]:
+    plan, fields = debate.plan, {"domain", "neutral_question", "concerns"}
     types: dict[str, Any] = {}
     ballot = plan.mode.ballot
     if ballot == "proposal":
@@ -59,6 +59,10 @@ def mapping_form(plan: Plan) -> Form[MapReply]:
         types["options"] = several(Label, 2, 5, 3)
     if plan.memo:
         fields.add("own_answer")
+    if debate.questions:
+        fields.add("unanswered")
+    elif plan.ask:
+        fields |= {"deciding_facts", "questions"}
     if categories(plan):
         fields.add("category")
     if cast := to_cast(plan):
@@ -67,7 +71,8 @@ def mapping_form(plan: Plan) -> Form[MapReply]:
     if size := to_compose(plan):
         fields.add("personas")
         types["personas"] = several(Composed, size, size, size)
-    return Form(MapReply, frozenset(fields), {"categories": categories(plan)}, types)
+    choices = {"categories": categories(plan), "questions": [*debate.open_questions]}
+    return Form(MapReply, frozenset(fields), choices, types)
 
 
 def set_agenda(plan: Plan, reply: MapReply) -> Agenda:

@@ -44,11 +44,12 @@ def spent(calls: Sequence[Call]) -> int:
 
 
 def calls_to_come(
-    debate: Debate, steps: Sequence[HeldStep], *, minority: bool = False, lookups: int = 0
+    debate: Debate, steps: Sequence[HeldStep], *, worst: bool = False, lookups: int = 0
 ) -> list[Call]:
     """From where the debate stands, through `steps`, to the verdict.
 
-    With `minority`, every voter dissents. Whoever may look things up does so `lookups` times, one to a call.
+    With `worst`, every voter dissents, and answers from the asker have the question framed again.
+    Whoever may look things up does so `lookups` times, one to a call.
     """
     plan, calls = debate.plan, []
     moderator, turn = plan.model_of(MODERATOR), _usual_turn(plan)
@@ -61,7 +62,8 @@ def calls_to_come(
             base += _PAGE_TOKENS
         if plan.research:
             calls.append(_expected(moderator, base, turn))
-        calls += _looking(moderator, base, turn + own_answer, lookups if own_answer else 0)
+        framing = _looking(moderator, base, turn + own_answer, lookups if own_answer or plan.ask else 0)
+        calls += framing * (2 if worst and plan.ask else 1)
 
     said = {seat.id: [_size(turn) for turn in debate.history(seat.id)] for seat in debate.seats}
     for held in steps:
@@ -79,7 +81,7 @@ def calls_to_come(
 
     verdict = _MEMO_VERDICT_TOKENS if plan.memo else _VERDICT_TOKENS * turn // _TURN_TOKENS
     calls += _looking(moderator, base + own_answer + sum(map(sum, said.values())), verdict, lookups)
-    if minority and plan.mode.verdict.takes_side:
+    if worst and plan.mode.verdict.takes_side:
         voters = {member for held in steps if debate.step_of(held).takes_stance for member in held.turn_ids}
         calls += [
             _expected(plan.model_of(voter), base + sum(said[voter]) + 2 * turn, turn // 3) for voter in voters

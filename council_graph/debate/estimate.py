@@ -40,9 +40,9 @@ def estimate(debate: Debate, lookups: int = 0) -> Estimate:
     shortest, longest = foresee(debate, fewest, again=False), foresee(debate, most, again=True)
     low, high = (
         calls_to_come(debate, shortest),
-        calls_to_come(debate, longest, minority=True, lookups=lookups),
+        calls_to_come(debate, longest, worst=True, lookups=lookups),
     )
-    replies = len(calls_to_come(debate, longest, minority=True))
+    replies = len(calls_to_come(debate, longest, worst=True))
     cheapest, dearest = price(low), price(high)
     return Estimate(
         mode=plan.mode.id,

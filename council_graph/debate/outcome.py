@@ -13,6 +13,7 @@ from council_graph.debate.similarity import alike
 def conclude(debate: Debate, status: Status | None = None, error: str | None = None) -> ResultData:
     plan, agenda, judgement = debate.plan, debate.agenda, debate.judgement
     notices = [*_absences(debate), *debate.notices]
+    notices += [Notice(text=text) for note in debate.notes for text in note.warnings]
     if others := sorted({call.model for call in debate.calls} - set(plan.models.values())):
         notices.append(
             Notice(text=f"The run changed models midway: later calls went to {', '.join(others)}.")
@@ -55,6 +56,8 @@ def conclude(debate: Debate, status: Status | None = None, error: str | None = N
         warnings=list(dict.fromkeys(notice.text for notice in notices)),
         usage=usage_of(debate.calls),
         error=error,
+        questions=debate.questions,
+        notes=debate.notes,
         followups=debate.followups,
         revisit=revisit,
         recalled=plan.recalled,

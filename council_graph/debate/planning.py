@@ -93,6 +93,8 @@ def make_plan(question: str, request: Request, catalog: Catalog, defaults: Reque
         convergence=_first(request.convergence, defaults.convergence, DEFAULT_CONVERGENCE),
         seed=_first(request.seed, defaults.seed, secrets.randbelow(10**9)),
         models={},
+        # Never from a settings file, which would leave a script waiting for answers.
+        ask=bool(request.ask),
     )
 
 

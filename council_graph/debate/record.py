@@ -9,10 +9,12 @@ from council_graph.debate.modes import Memo, Mode, Step
 from council_graph.debate.pictures import Picture
 from council_graph.debate.result import (
     OTHER,
+    Asked,
     Brief,
     Followup,
     Lookup,
     MinorityReport,
+    Note,
     Option,
     Revisit,
     Severity,
@@ -73,6 +75,7 @@ class Plan(BaseModel):
     earlier: Earlier | None = None
     # The past runs that are among the sources.
     recalled: list[str] = []
+    ask: bool = False
 
     @property
     def memo(self) -> Memo | None:
@@ -171,6 +174,8 @@ class Debate(BaseModel):
     excerpts: list[Excerpt] = []
     brief: Brief | None = None
     agenda: Agenda | None = None
+    questions: list[Asked] = []
+    notes: list[Note] = []
     seats: list[Member] = []
     # Checkpoints know it by the alias.
     steps_held: list[HeldStep] = Field(default=[], alias="sittings")
@@ -188,6 +193,14 @@ class Debate(BaseModel):
     @property
     def current_step(self) -> HeldStep:
         return self.steps_held[-1]
+
+    @property
+    def has_answers(self) -> bool:
+        return any(note.answers for note in self.notes)
+
+    @property
+    def open_questions(self) -> dict[str, Asked]:
+        return {f"Q{n}": asked for n, asked in enumerate(self.questions, 1) if not asked.answered}
 
     @property
     def documents(self) -> list[Source]:

@@ -81,6 +81,7 @@ Confidence = Annotated[int, Field(ge=1, le=10), BeforeValidator(_out_of_ten)]
 Stance = Annotated[str, listed("stances"), one_of("stances")]
 TurnId = Annotated[str, listed("turns"), one_of("turns")]
 FindingId = Annotated[str, listed("findings"), one_of("findings")]
+Unanswered = Annotated[list[Annotated[str, listed("questions"), one_of("questions")]], bound(3, 3)]
 
 
 class Reply(BaseModel):
@@ -149,6 +150,11 @@ class Composed(Identity):
     bias: Line
 
 
+class Put(Reply):
+    text: Line
+    assumption: Line
+
+
 class MapReply(Reply):
     domain: Label
     category: Annotated[str, listed("categories"), one_of("categories")]
@@ -160,6 +166,10 @@ class MapReply(Reply):
     cast: dict[str, Identity]
     personas: list[Composed]
     own_answer: Prose = ""
+    # Only so that the model sees what it already knows before it asks. It is not kept.
+    deciding_facts: Annotated[Prose, bound(0, 260)] = ""
+    questions: Annotated[list[Put], BeforeValidator(lambda value: value or []), bound(3, 3)] = []
+    unanswered: Unanswered = []
 
 
 class QueriesReply(Reply):
@@ -212,6 +222,7 @@ class VerdictReply(Reply):
     next_steps: Annotated[list[Line], bound(3, 2, least=1)]
     review_on: Annotated[Written, _not_when_short] = ""
     covered: Annotated[list[FindingId], bound(0, 2)] = []
+    unanswered: Unanswered = []
 
 
 class MinorityReply(Reply):
@@ -221,6 +232,7 @@ class MinorityReply(Reply):
 class FollowupReply(Reply):
     argument: Annotated[str, _filled, bound(0, 900)]
     evidence: Citations = []
+    affects_verdict: bool = False
 
 
 def file_quotes(reply: Reply) -> list[tuple[str, str]]:

@@ -81,6 +81,7 @@ class Request(BaseModel):
     lightweight: bool | None = Field(default=None, description="One call plays every member of a step")
     short: bool | None = Field(default=None, description="Short prompts and turns, for small models")
     one_round: bool | None = Field(default=None, description="Blind opinions, and then the verdict")
+    ask: bool | None = Field(default=None, description="May put up to three questions to you first")
     max_rounds: int | None = Field(default=None, ge=1, le=MAX_ROUNDS, description="Cap on the repeating step")
     convergence: float | None = Field(
         default=None,

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 OTHER = "OTHER"
 NOTABLE_DROP = 3
@@ -231,6 +231,33 @@ class Followup(BaseModel):
     flags: list[str]
     usage: Usage
     lookups: list[Lookup] = []
+    affects_verdict: bool = False
+
+
+class Question(BaseModel):
+    """Put to the asker before round 1, with what is assumed if there is no answer."""
+
+    text: str
+    assumption: str
+
+
+class Asked(Question):
+    answered: bool = False
+
+
+class Note(BaseModel):
+    """What the asker added to an unfinished run."""
+
+    text: str
+    created: str
+    # Where the debate stood: "during round 1 (openings)".
+    when: str
+    # The ids of the sources that its text and its files became.
+    sources: list[str] = []
+    # The numbers of the waiting questions that it replied to.
+    answers: list[int] = []
+    # What was masked or left out.
+    warnings: list[str] = []
 
 
 class Revisit(BaseModel):
@@ -256,7 +283,7 @@ class Outcome(BaseModel):
 
 class HostRequest(BaseModel):
     id: str
-    kind: Literal["model", "search"]
+    kind: Literal["model", "search", "user"]
     member: str | None
     step: str
     round: int | None
@@ -264,6 +291,8 @@ class HostRequest(BaseModel):
     schema_file: str
     answer_file: str
     error: str | None
+    # Only in a request of kind "user", which names no files.
+    questions: list[Question] = Field(default=[], exclude_if=lambda questions: not questions)
 
 
 class ResultData(BaseModel):
@@ -299,6 +328,8 @@ class ResultData(BaseModel):
     usage: Usage
     error: str | None = None
     requests: list[HostRequest] = []
+    questions: list[Asked] = []
+    notes: list[Note] = []
     followups: list[Followup] = []
     revisit: Revisit | None = None
     revisited_by: list[str] = []

@@ -43,7 +43,10 @@ def verdict_form(debate: Debate) -> Form[VerdictReply]:
             fields.add("adopts")
     if debate.plan.earlier:
         fields |= {"what_changed", "stands"}
+    if debate.open_questions and not all(note.answers for note in debate.notes):
+        fields.add("unanswered")
     choices = {
+        "questions": [*debate.open_questions],
         "stances": debate.stances,
         "sources": citable(debate),
         "turns": sorted((turn.id for turn in debate.spoken()), key=lambda turn_id: int(turn_id[1:])),

@@ -25,6 +25,11 @@ def call_info(
     return CallInfo(name.lower() + (f"-r{debate.restarts}" if debate.restarts else ""), step, member, round)
 
 
+def moderators_call(debate: Debate, name: str, step: str) -> CallInfo:
+    """Each note makes it a new request, so that a host's answer from before the note is not taken."""
+    return call_info(debate, f"{name}-n{len(debate.notes)}" if debate.notes else name, step)
+
+
 async def ask_seat(
     debate: Debate, context: RunContext, seat: str, task: Task[R], *, looks: bool = False
 ) -> Answers[R]:

@@ -10,6 +10,7 @@ from council_graph.asking.tools import OWN_NAMES, Tool, callers_tools, project_t
 from council_graph.config.admission import Admitted
 from council_graph.config.catalog import load_catalog
 from council_graph.config.settings import Settings
+from council_graph.debate.asker import Addition
 from council_graph.debate.planning import Catalog
 from council_graph.debate.record import Debate
 from council_graph.debate.request import Request
@@ -40,6 +41,8 @@ class RunContext:
     run_id: str | None = None
     earlier: Debate | None = None
     saved_replies: SavedReplies | None = None
+    # All that the asker has added to a stored run, whether or not its state has them yet.
+    additions: Sequence[Addition] = ()
 
     def in_stored_run(self, run_id: str, mailbox: Mailbox, saved: SavedReplies) -> "RunContext":
         lineup = self.lineup.with_mailbox(mailbox)

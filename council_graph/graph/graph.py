@@ -6,6 +6,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer
 
 from council_graph.graph.node import ContextSource, Work, as_node
+from council_graph.graph.nodes.ask_user import ask_user
 from council_graph.graph.nodes.check_convergence import check_convergence
 from council_graph.graph.nodes.followup import followup
 from council_graph.graph.nodes.intake import intake
@@ -40,7 +41,8 @@ def compile_graph(
     add(research, "search", "map_domain")
     add(search, "brief", fans_out=True)
     add(brief, "map_domain")
-    add(map_domain, "route")
+    add(map_domain, "ask_user", "route")
+    add(ask_user, "map_domain", "route")
     add(route, "turn")
     add(turn, "check_convergence", fans_out=True)
     add(check_convergence, "turn", "moderate", "halt")

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langgraph.types import StateSnapshot
 
 from council_graph.concurrency import in_thread, run_blocking
+from council_graph.debate.asker import with_additions
 from council_graph.debate.record import Debate
 from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext
@@ -29,7 +31,7 @@ def as_node(
         if fans_out and "debate" not in given:
             given = {**given, "debate": await _stored_debate(config, get_state)}
         try:
-            return await work(given, await in_thread(context) if callable(context) else context)
+            return await _with_notes(work, given, await in_thread(context) if callable(context) else context)
         except (CouncilInputError, CouncilRunError) as error:
             if callable(context) or context.writes_message:  # the caller holds the graph, and has no flags
                 error.args = (without_flags(str(error)),)
@@ -42,6 +44,19 @@ def as_node(
         return await run(given, config, graph().aget_state)
 
     return RunnableLambda(under_invoke, afunc=under_ainvoke, name=work.__name__)
+
+
+async def _with_notes(work: Work, given: Any, context: RunContext) -> Next:
+    """A node sees the notes that the state lacks. Unless it is one task of many, it also writes them there."""
+    if not context.additions or not (given.get("debate") or given.get("plan")):
+        return await work(given, context)
+    debate = given.get("debate") or read(given)
+    debate = with_additions(debate, context.additions[len(debate.notes) :])
+    if given.get("debate"):
+        return await work({**given, "debate": debate}, context)
+    added = debate.model_dump(mode="json", include={"sources", "notes"})
+    onward = await work({**given, **added}, context)
+    return replace(onward, update={**added, **(onward.update or {})})
 
 
 async def _stored_debate(config: RunnableConfig, get_state: _GetState) -> Debate:

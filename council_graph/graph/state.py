@@ -60,6 +60,8 @@ class State(Input, Output, total=False):
     excerpts: Annotated[list[Json], _without_repeats]
     brief: Json | None
     agenda: Json | None
+    questions: list[Json]
+    notes: list[Json]
     seats: list[Json]
     sittings: list[Json]
     turns: Annotated[list[Json], _replace_by_id]

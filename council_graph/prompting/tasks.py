@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from council_graph.debate import agenda, findings, tally
 from council_graph.debate.members import MODERATOR
-from council_graph.debate.record import Debate, Plan
+from council_graph.debate.record import Debate
 from council_graph.debate.rules import Assignment, shuffled
 from council_graph.prompting.templates import render
 
@@ -14,11 +14,14 @@ def research(debate: Debate) -> str:
     return render("research-brief.md", debate=debate, searched=bool(debate.web_sources))
 
 
-def mapping(plan: Plan) -> str:
+def mapping(debate: Debate, explores: bool = False) -> str:
+    plan = debate.plan
     return render(
         "domain-mapper.md",
+        debate=debate,
         plan=plan,
-        fields=agenda.mapping_form(plan).fields,
+        explores=explores,
+        fields=agenda.mapping_form(debate).fields,
         categories=agenda.categories(plan),
         cast=agenda.to_cast(plan),
         compose=agenda.to_compose(plan),

@@ -20,6 +20,7 @@ def _described(row: Mapping[str, Any], width: int | None) -> str:
     facts = [row["run_id"], row["created"][:10], row["mode"], row["status"]]
     facts += [f"revisits {row['revisit_of']}"] if row["revisit_of"] else []
     facts += [f"revisited in {', '.join(row['revisited_by'])}"] if row["revisited_by"] else []
+    facts += ["undermined by a follow-up"] if row.get("undermined") else []
     if row["went"]:
         facts.append(went_in_words(row["went"]))
     elif row["review_on"] and not row["revisited_by"]:

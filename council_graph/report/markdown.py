@@ -2,6 +2,7 @@
 
 from council_graph.debate.result import Followup, ResultData, Turn
 from council_graph.report import details
+from council_graph.report.asker import exchange, undermining
 from council_graph.report.memo import fitted, memo_of
 from council_graph.report.phrases import Phrases, evidence_line, flag_line, lookups_line
 from council_graph.report.prose import inert
@@ -84,6 +85,7 @@ def render_followup(result: ResultData, followup: Followup, most_paragraphs: int
     return blocks(
         f"**Asked of {Phrases.of(result).in_full(followup.member)}:** {inline(followup.question)}",
         followup_answer(followup, most_paragraphs),
+        undermining(result, followup),
         details.usage_line(followup.usage),
     )
 
@@ -132,6 +134,7 @@ def asked_at_length(result: ResultData) -> list[tuple[str, str]]:
             "" if plain_title(result) == one_line(result.question) else paragraphs(result.question),
         ),
         ("The new facts", "" if facts_shown else paragraphs(facts)),
+        ("Questions and notes", exchange(result)),
     ]
 
 

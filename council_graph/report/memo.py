@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from council_graph.debate.result import OTHER, Finding, Position, ResultData, Verdict
+from council_graph.report.asker import undermined
 from council_graph.report.phrases import Phrases, evidence_line, flag_line, misquoted, place, quote_line
 from council_graph.report.prose import inert
 from council_graph.report.text import blocks, inline, one_line
@@ -14,6 +15,7 @@ from council_graph.report.verdict import (
     against_majority,
     by_weight,
     corrections,
+    from_the_asker,
     shows_blind_tally,
     standing_line,
     warnings,
@@ -22,7 +24,7 @@ from council_graph.report.verdict import (
 # What is left of a shell tool's output once the skill's JSON and its paths are counted.
 MOST_CHARACTERS = 6_800
 # What keeps its place when not everything fits, in that order.
-_DISSENT, _WRONG_SUMS, _LEFT_OUT, _NOT_FOUND, _MINORITY, _QUOTES = range(6)
+_DISSENT, _ASKER, _WRONG_SUMS, _LEFT_OUT, _NOT_FOUND, _MINORITY, _QUOTES = range(7)
 _WARNING_CHARACTERS = 300
 _CUT_CHARACTERS = 200
 
@@ -48,6 +50,7 @@ def memo_of(result: ResultData) -> Memo | None:
     if verdict is None or verdict.advice is None:
         return None
     notes = [
+        *from_the_asker(result, _ASKER),
         Part("Corrected by code", corrections(verdict), _WRONG_SUMS),
         Part("Dissent", [_dissent(held, say) for held in verdict.dissenters], _DISSENT),
         *(
@@ -81,7 +84,9 @@ def _ever_shorter(result: ResultData, memo: Memo) -> Iterator[Memo]:
             memo = replace(memo, notes=notes, below="" if note.rank == _QUOTES else too_long)
             yield memo
     warned = inline(" ".join(result.warnings), _WARNING_CHARACTERS)
-    yield (memo := replace(memo, above=warned and f"> ⚠ {warned}", below=too_long))
+    yield (
+        memo := replace(memo, above=blocks(undermined(result), warned and f"> ⚠ {warned}"), below=too_long)
+    )
     yield (memo := replace(memo, notes=[_dissent_by_stance(result.verdict, Phrases.of(result))]))
     advice = result.verdict.advice[:MOST_CHARACTERS]
     for end in range(len(advice), 0, -_CUT_CHARACTERS):

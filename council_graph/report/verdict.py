@@ -5,6 +5,7 @@ from unicodedata import east_asian_width
 
 from council_graph.debate.findings import SEVERITIES
 from council_graph.debate.result import Finding, Position, ResultData, Verdict
+from council_graph.report.asker import added_late, assumed, undermined
 from council_graph.report.phrases import (
     Phrases,
     evidence_line,
@@ -49,7 +50,7 @@ class Part:
 
 
 def warnings(result: ResultData) -> str:
-    return blocks(*(f"> ⚠ {inline(warning)}" for warning in result.warnings))
+    return blocks(undermined(result), *(f"> ⚠ {inline(warning)}" for warning in result.warnings))
 
 
 def verdict_section(result: ResultData) -> str:
@@ -105,7 +106,8 @@ def revisited(result: ResultData) -> str | None:
 
 
 def no_verdict(result: ResultData) -> str:
-    reason = inline(result.error) if result.error else "The run is waiting for its host's answers."
+    whose = "your" if any(request.kind == "user" for request in result.requests) else "its host's"
+    reason = inline(result.error) if result.error else f"The run is waiting for {whose} answers."
     count = f"{_tally(result)}. This is a count so far, not the council's advice."
     return blocks(reason, count if result.tally.final else None)
 
@@ -182,6 +184,7 @@ def _parts(result: ResultData, verdict: Verdict, say: Phrases) -> list[Part]:
         Part("What it turns on" if verdict.outcome == "no_side" else "Why", reasons, _FIRST),
         Part("Evidence", checked, _SECOND),
         Part("Corrected by code", [] if verdict.advice else corrections(verdict), _FIRST),
+        *([] if verdict.advice else from_the_asker(result, _ESSENTIAL)),
         Part("Core insight", [inline(verdict.insight)], _THIRD),
         Part("Your concerns", concerns, _THIRD),
         *(
@@ -196,6 +199,10 @@ def _parts(result: ResultData, verdict: Verdict, say: Phrases) -> list[Part]:
         Part("Confidence drops", drops, _FOURTH),
         Part("Not verified", unverified, _THIRD),
     ]
+
+
+def from_the_asker(result: ResultData, rank: int) -> list[Part]:
+    return [Part("Assumed", assumed(result), rank), Part("You added", added_late(result), rank)]
 
 
 def corrections(verdict: Verdict) -> list[str]:

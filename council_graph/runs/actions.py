@@ -14,6 +14,7 @@ from council_graph.report.result import Result
 from council_graph.runs import runner
 from council_graph.runs.explored import noted_paths
 from council_graph.runs.keeping import remembered_settings, with_journal_entry
+from council_graph.runs.notes import too_late
 from council_graph.runs.store import Run, Setup, find_run
 from council_graph.speakers.lineup import EVERYONE, Lineup
 
@@ -25,16 +26,20 @@ async def convene(admitted: Admitted, arguments: Arguments) -> Result:
     return await runner.start(admitted, context, arguments.home, arguments.listener)
 
 
-async def resume(reference: str, skip: Sequence[str], arguments: Arguments) -> Result:
+async def resume(reference: str, skip: Sequence[str], arguments: Arguments, note: object = None) -> Result:
     run = _find(reference, arguments)
     manifest, saved = run.manifest(), run.verdict()
+    adds = note is not None or arguments.given.get("files") or arguments.given.get("sources")
+    if saved and adds:
+        raise too_late(run)
     # A finished run needs no model, unless a follow-up is still open.
     if saved and not (skip or manifest.followup):
         if manifest.journal and not manifest.journaled:
             return with_journal_entry(run, saved, arguments.settings(remembered_settings(manifest)))
         return saved
     context = await _context_for(run, manifest.in_force, arguments)
-    return await runner.resume(run, context, skip, arguments.listener)
+    told = await in_thread(lambda: arguments.told(note, context.settings)) if adds else None
+    return await runner.resume(run, context, skip, arguments.listener, told)
 
 
 async def followup(reference: str, text: str, member: str | None, arguments: Arguments) -> Result:

@@ -11,6 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import StateSnapshot
 
+from council_graph.debate.asker import with_additions
 from council_graph.debate.events import CouncilEvent, Noted
 from council_graph.debate.outcome import conclude
 from council_graph.debate.record import Debate
@@ -66,7 +67,13 @@ class OpenRun:
     def pending(self, snapshot: StateSnapshot) -> dict[str, HostRequest]:
         """By interrupt id. A task that has finished still lists the interrupt that it once raised."""
         waiting = [task.interrupts[-1] for task in snapshot.tasks if task.interrupts and not task.result]
-        return {interrupt.id: self.mailbox.request(interrupt.value) for interrupt in waiting}
+        return {interrupt.id: self._request(interrupt.value) for interrupt in waiting}
+
+    def _request(self, asked: dict[str, Any]) -> HostRequest:
+        if asked["kind"] != "user":
+            return self.mailbox.request(asked)
+        no_files = dict.fromkeys(("prompt_file", "schema_file", "answer_file"), "")
+        return HostRequest(member=None, step="ask_user", round=None, error=None, **{**asked, **no_files})
 
     async def advance(self, given: Any, resumed: StateSnapshot | None = None) -> Result:
         try:
@@ -80,14 +87,17 @@ class OpenRun:
             raise
 
     async def _standing(self) -> Result:
-        """The result of a run that is waiting for its host, or that had already ended."""
+        """The result of a run that is waiting for its host or the asker, or that had already ended."""
         if self.checkpoints.write_error:
             raise Obstructed(f"Cannot write to {self.run.home}: {self.checkpoints.write_error}.", self.run.id)
         snapshot = await self.snapshot()
-        if requests := [self.mailbox.noting_stale(request) for request in self.pending(snapshot).values()]:
-            return Result.model_validate(
-                {**dict(conclude(read(snapshot.values), "waiting")), "requests": requests}
-            )
+        if pending := self.pending(snapshot).values():
+            requests = [
+                asked if asked.kind == "user" else self.mailbox.noting_stale(asked) for asked in pending
+            ]
+            debate = read(snapshot.values)
+            debate = with_additions(debate, self.context.additions[len(debate.notes) :])
+            return Result.model_validate({**dict(conclude(debate, "waiting")), "requests": requests})
         if not snapshot.values.get("council_result"):
             raise self.run.damaged(DATABASE, "it has neither a verdict nor a next step")
         return Result.model_validate(snapshot.values["council_result"])

@@ -4,21 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from langgraph.types import Command
+from langgraph.types import Command, StateSnapshot
 
 from council_graph.concurrency import in_thread
 from council_graph.config.admission import Admitted, admit
+from council_graph.config.notes import Told, admit_note
+from council_graph.debate.asker import moment, with_additions
 from council_graph.debate.record import Debate
 from council_graph.debate.request import Request
 from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext
 from council_graph.graph.graph import compile_graph
-from council_graph.graph.state import Json
+from council_graph.graph.state import Json, read
 from council_graph.report.result import Result
 from council_graph.runs import keeping
 from council_graph.runs.checkpoints import DATABASE
 from council_graph.runs.explored import note_paths
-from council_graph.runs.open_run import Listener, open_run, stream
+from council_graph.runs.notes import store_note, stored_notes, too_late
+from council_graph.runs.open_run import Listener, OpenRun, open_run, stream
 from council_graph.runs.store import Run, create_run, find_run
 
 
@@ -39,7 +42,9 @@ async def start(admitted: Admitted, context: RunContext, home: Path | None, list
         return await opened.advance(_input(admitted))
 
 
-async def resume(run: Run, context: RunContext, skip: Sequence[str], listen: Listener) -> Result:
+async def resume(
+    run: Run, context: RunContext, skip: Sequence[str], listen: Listener, told: Told | None = None
+) -> Result:
     async with open_run(run, context, listen) as opened:
         snapshot = await opened.snapshot()
         if snapshot.created_at is None:
@@ -54,15 +59,37 @@ async def resume(run: Run, context: RunContext, skip: Sequence[str], listen: Lis
         # A revisit that was stopped during intake has not yet copied the debate that it starts from.
         if "plan" not in snapshot.values and (revisited := run.manifest().revisit_of):
             opened = opened.with_context(earlier=await debate_of(find_run(run.home, revisited), context))
+        answers: Json = {}
+        for key, request in pending.items():
+            if request.kind == "user":
+                # Its answers come as a note, so this only lets the run go on.
+                answers |= {key: ""} if told or request.id in skip else {}
+            # An answer that arrived at the last moment beats the skip.
+            elif answer := opened.mailbox.collect(request) or (request.id in skip and {"id": request.id}):
+                answers[key] = answer
+        if told:
+            await in_thread(lambda: _take_note(opened, snapshot, told, len(answers) == len(pending) > 0))
         keeping.remember(run, context)
         run.forget_failure()
-        # An answer that arrived at the last moment beats the skip.
-        answers = {
-            key: answer
-            for key, request in pending.items()
-            if (answer := opened.mailbox.collect(request) or (request.id in skip and {"id": request.id}))
-        }
+        opened = opened.with_context(additions=stored_notes(run))
         return await opened.advance(Command(resume=answers) if answers else None, snapshot)
+
+
+def _take_note(opened: OpenRun, snapshot: StateSnapshot, told: Told, all_answered: bool) -> None:
+    run = opened.run
+    if "plan" not in snapshot.values:
+        raise CouncilInputError(
+            f"Run {run.id} stopped before it had read its question. Resume it without the note, or ask again."
+        )
+    debate = read(snapshot.values)
+    if debate.judgement:
+        raise too_late(run)
+    debate = with_additions(debate, stored_notes(run)[len(debate.notes) :])
+    due = (snapshot.values.get("retry_from"),) if "halt" in snapshot.next else snapshot.next
+    when, answering = moment(debate, step_is_over=all_answered or "moderate" in due), "ask_user" in due
+    if added := admit_note(told, debate, opened.context.settings, when, answering):
+        opened.context.lineup.check_sight(with_additions(debate, [added]).sources)
+        store_note(run, added)
 
 
 async def follow_up(run: Run, text: str, member: str | None, context: RunContext, listen: Listener) -> Result:

@@ -143,6 +143,10 @@ class Run(Folder):
             self.write(
                 "followups.json", result.model_dump_json(indent=1, include={"format_version", "followups"})
             )
+        if any(asked.affects_verdict for asked in result.followups):
+            self.write(
+                "report.md", result.to_markdown()
+            )  # or it would go on giving the verdict with no warning
 
     def forget_failure(self) -> None:
         """Once the run goes on, a saved failure no longer says where it stands."""

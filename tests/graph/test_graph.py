@@ -311,6 +311,7 @@ def test_the_picture_shows_every_way_that_a_debate_goes():
     drawn = {(edge.source, edge.target) for edge in graph.get_graph().edges}
     assert {edge for edge in drawn - taken if not {START, END} & set(edge)} == {
         ("research", "map_domain"),
+        *(("map_domain", "ask_user"), ("ask_user", "map_domain"), ("ask_user", "route")),
         ("check_convergence", "halt"),
         ("halt", "turn"),
     }

@@ -75,6 +75,13 @@ def test_a_released_run_goes_on_with_only_the_missing_calls(released, council, e
     assert all("Week 100: backups ran" in request.prompt for request in endpoint.requests)
 
 
+@pytest.mark.parametrize("state", ["Failed", "Killed"])
+def test_a_released_run_takes_a_note(released, council, endpoint, state):
+    result = council("resume", released[state], "--note", "It is sold.", "--json", *endpoint.flags).json
+    assert (result["status"], len(endpoint.requests)) == ("complete", 2)
+    assert all("It is sold." in request.prompt for request in endpoint.requests)
+
+
 def test_a_released_run_that_waits_for_its_host_goes_on(released, council):
     answered = []
     while (step := council("resume", released["Waiting"], "--json").json)["status"] == "waiting":

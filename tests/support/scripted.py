@@ -20,7 +20,7 @@ NULL_UNLESS_SCRIPTED = {
     "fix",
     "regrade",
 }
-EMPTY_UNLESS_SCRIPTED = {"findings", "rulings", "concerns", "adopts", "covered"}
+EMPTY_UNLESS_SCRIPTED = {"findings", "rulings", "concerns", "adopts", "covered", "questions", "unanswered"}
 
 
 def fill(schema, salt="", name=""):
@@ -43,7 +43,7 @@ def fill(schema, salt="", name=""):
     if kind in ("integer", "number"):
         return 7
     if kind == "boolean":
-        return True
+        return name != "affects_verdict"
     return f"{name} {hashlib.sha256(salt.encode()).hexdigest()[: 32 if name == 'argument' else 8]}"
 
 

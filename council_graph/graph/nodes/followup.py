@@ -39,5 +39,6 @@ async def followup(state: State, context: RunContext) -> Next:
         flags=evidence_flags(evidence, [reply.argument], sources),
         usage=await priced(answers.calls),
         lookups=answers.lookups,
+        affects_verdict=reply.affects_verdict,
     )
     return go("report", followups=[*debate.followups, answered], excerpts=answers.excerpts)

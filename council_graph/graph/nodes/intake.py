@@ -64,7 +64,7 @@ def admit_input(given: Given, state: State, context: RunContext) -> Admitted:
 
 def _check_recursion_limit(debate: Debate) -> None:
     """A subgraph inherits its parent's limit, and meeting it halfway would waste every call before."""
-    needed = _NODES_BESIDE_ROUNDS + 2 * len(foresee(debate, 1, again=True))
+    needed = _NODES_BESIDE_ROUNDS + 2 * (len(foresee(debate, 1, again=True)) + debate.plan.ask)
     limit = get_config().get("recursion_limit", needed)
     if limit < needed:
         raise CouncilInputError(

@@ -1,12 +1,13 @@
 """The moderator gives the verdict, and doubtful dissenters file their minority reports."""
 
+from council_graph.debate.asker import settled
 from council_graph.debate.budget import spent
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Debate, Notice
 from council_graph.debate.replies import Form, MinorityReply
 from council_graph.debate.result import MinorityReport
 from council_graph.debate.verdict import judge, minority, verdict_form
-from council_graph.graph.calls import ask_one, call_info, spending, why_silent
+from council_graph.graph.calls import ask_one, call_info, moderators_call, spending, why_silent
 from council_graph.graph.context import RunContext
 from council_graph.graph.progress import announce
 from council_graph.graph.state import Json, Next, State, fan_out, go, read, stop
@@ -16,7 +17,7 @@ from council_graph.prompting import tasks
 async def moderate(state: State, context: RunContext) -> Next:
     debate = read(state)
     announce(debate, "moderate", "Weighing the debate", [MODERATOR])
-    call = call_info(debate, "verdict", "moderate")
+    call = moderators_call(debate, "verdict", "moderate")
     reply, answers = await ask_one(
         debate, context, call, verdict_form(debate), tasks.verdict(debate), looks=True
     )
@@ -28,7 +29,8 @@ async def moderate(state: State, context: RunContext) -> Next:
     if dissenters := minority(debate):
         announce(debate, "minority_report", "Minority reports", dissenters)
     onward = fan_out("dissent", debate, "member", dissenters) or "report"
-    return go(onward, judgement=debate.judgement, **spending(answers))
+    questions = settled(debate, reply.unanswered, late=True)
+    return go(onward, judgement=debate.judgement, questions=questions, **spending(answers))
 
 
 async def dissent(task: Json, context: RunContext) -> Next:
