@@ -24,8 +24,10 @@ def added_late(result: ResultData) -> list[str]:
 
 
 def exchange(result: ResultData) -> str:
+    otherwise = "Assumed" if result.verdict else "Otherwise it assumes"
     questions = [
-        f"{inline(asked.text)} " + ("Answered." if asked.answered else f"Assumed: {inline(asked.assumption)}")
+        f"{inline(asked.text)} "
+        + ("Answered." if asked.answered else f"{otherwise}: {inline(asked.assumption)}")
         for asked in result.questions
     ]
     notes = [

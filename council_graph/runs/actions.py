@@ -13,6 +13,7 @@ from council_graph.paths import store_home
 from council_graph.report.result import Result
 from council_graph.runs import runner
 from council_graph.runs.explored import noted_paths
+from council_graph.runs.folder import Locked
 from council_graph.runs.keeping import remembered_settings, with_journal_entry
 from council_graph.runs.notes import too_late
 from council_graph.runs.store import Run, Setup, find_run
@@ -37,6 +38,11 @@ async def resume(reference: str, skip: Sequence[str], arguments: Arguments, note
         if manifest.journal and not manifest.journaled:
             return with_journal_entry(run, saved, arguments.settings(remembered_settings(manifest)))
         return saved
+    if adds and run.is_running():
+        raise Locked(
+            f"Run {run.id} is running in another process, so the note was not added. Stop that with Ctrl-C, "
+            "which keeps its finished turns, and give the note again."
+        )
     context = await _context_for(run, manifest.in_force, arguments)
     told = await in_thread(lambda: arguments.told(note, context.settings)) if adds else None
     return await runner.resume(run, context, skip, arguments.listener, told)

@@ -16,7 +16,7 @@ from looking import explore, quoting, shop
 from scripted import ScriptedModel
 from strict_schema import assert_strict
 
-from council_graph import build_graph, convene, followup, revisit
+from council_graph import build_graph, convene, followup, resume, revisit
 from council_graph.config.catalog import load_catalog
 from council_graph.prompting.templates import environment
 
@@ -71,6 +71,12 @@ def scenes(council):
     for text in (QUESTION, "Thanks! And for the archive?"):
         chat.invoke(said(text), THREAD)
     yield "chat", model.asked("sort_message")
+
+    questions = [{"text": text, "assumption": "It is not."} for text in ("Is it busy?", "Is it backed up?")]
+    script = saying({"map_domain": {"questions": questions, "unanswered": ["Q2"]}})
+    run, model = debate(script, members="skeptic", one_round=True, ask=True, store=True)
+    resume(run, note="Very busy.", model=model)
+    yield "asking", model.calls
 
     for mode in MODES[1:]:
         yield mode, one_a_step(debate(mode=mode, depth="deep", agents=2, research=False)[1].calls)

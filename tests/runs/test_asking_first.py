@@ -62,6 +62,15 @@ def test_an_answer_reframes_the_debate_and_can_be_quoted():
     assert revisit(result, "It fell to 9.", model=model).status == "complete"
 
 
+def test_an_answer_can_change_who_sits():
+    def framing(call):
+        return {"questions": QUESTIONS, "category": "security" if ANSWER in call.prompt else "performance"}
+
+    waiting, model = debate(framing, mode="vote", ask=True, store=True)
+    seats = [seat.id for seat in resume(waiting, note=ANSWER, model=model).members]
+    assert "sentinel" in seats and "benchmarker" not in seats
+
+
 def test_an_answer_left_blank_keeps_its_assumption_whatever_the_model_says():
     waiting, model = debate(asking(), store=True, **SMALL)
     with pytest.raises(CouncilInputError, match="a list of 2 texts"):

@@ -8,6 +8,7 @@ from reliability_support import answer
 from scripted import ScriptedModel
 
 from council_graph import CouncilInputError, CouncilRunError, followup, resume
+from council_graph.runs.store import Run
 
 NOTE = "The only database administrator leaves in March."
 PAIR = {"members": "realist,skeptic", "one_round": True, "store": True}
@@ -92,6 +93,12 @@ def test_a_bad_note_is_refused_and_changes_nothing(given, complaint):
     with pytest.raises(CouncilInputError, match=complaint):
         resume(run, model=model, **given)
     assert not model.calls and resume(run, model=model).notes == []
+
+
+def test_a_run_that_is_still_going_says_how_to_give_it_a_note(workspace):
+    run = failed_in("moderate")
+    with Run(workspace / ".council", run.run_id).locked(), pytest.raises(CouncilInputError, match="Ctrl-C"):
+        resume(run, note=NOTE, model=ScriptedModel())
 
 
 def test_a_key_in_a_note_is_neither_sent_nor_stored(workspace):
