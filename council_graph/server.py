@@ -14,6 +14,7 @@ from council_graph.asking.queue import CallQueue
 from council_graph.concurrency import once
 from council_graph.config.catalog import load_catalog
 from council_graph.config.settings import Settings, load_settings
+from council_graph.debate.request import Request
 from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext, gather_context
 from council_graph.graph.form import input_form, without_blanks
@@ -63,6 +64,10 @@ class _Server:
         # Under a parent graph the context is the parent's, and is not meant for the council.
         return self._gathered((given if isinstance(given, Context) else Context()).model_dump_json())
 
+    def chat_context(self) -> RunContext:
+        """A person is there to answer, and a chat window has no way to send `ask`."""
+        return replace(self.run_context(), defaults=Request(ask=True))
+
     def _gather(self, context_json: str) -> RunContext:
         asked = {key: value for key, value in json.loads(context_json).items() if value}
         _check(asked, self._operator())
@@ -106,4 +111,4 @@ def _is_offered(provider: str, operator: Settings) -> bool:
 
 _server, _form = _Server(), input_form(load_catalog())
 graph = compile_graph(_server.run_context, context_schema=Context, input_schema=_form)
-chat_graph = compile_graph(_server.run_context, context_schema=Context, input_schema=_form, chat=True)
+chat_graph = compile_graph(_server.chat_context, context_schema=Context, input_schema=_form, chat=True)

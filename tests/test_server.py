@@ -18,9 +18,9 @@ def serve(endpoint, monkeypatch, workspace):
     monkeypatch.setenv("COUNCIL_BASE_URL", endpoint.url)
     monkeypatch.setenv("COUNCIL_API_KEY", "the-operators-key")
 
-    def start(settings=""):
+    def start(settings="", name="graph"):
         (workspace / "council.toml").write_text(settings)
-        return runpy.run_path(str(Path(council_graph.__file__).with_name("server.py")))["graph"]
+        return runpy.run_path(str(Path(council_graph.__file__).with_name("server.py")))[name]
 
     return start
 
@@ -38,7 +38,7 @@ def test_a_caller_chooses_models_for_its_own_run_only(serve, endpoint):
     }
     graph.invoke(vote(members=["pm", "coach"]), context=context)
     assert models_asked(endpoint) == ["a", "c", "org/b:1.5", "org/b:1.5"]
-    for blank in (None, {}, {"model": "", "member_models": {}}):
+    for blank in (None, {}, {"model": "", "member_models": {"pm": ""}, "timeout": ""}):
         endpoint.requests.clear()
         graph.invoke(vote(), context=blank)
         assert set(models_asked(endpoint)) == {"operators"}
@@ -136,3 +136,10 @@ def test_the_operators_cap_on_calls_holds_across_callers(serve, endpoint):
 def test_under_a_parent_the_parents_context_is_not_the_councils(serve, endpoint):
     parent_of(serve()).invoke(said(), context={"model": "openai:the-parents"})
     assert set(models_asked(endpoint)) == {"operators"}
+
+
+@pytest.mark.parametrize("context", [{"moderator_model": "cmd:true"}, {"timeout": 10**6}])
+def test_the_chat_graph_is_held_to_the_same_rules(serve, endpoint, context):
+    with pytest.raises(CouncilInputError, match=r"provider:model|server's limit"):
+        serve(name="chat_graph").invoke(said(), context=context)
+    assert endpoint.requests == []

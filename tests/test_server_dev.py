@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from base64 import b64encode
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -82,6 +83,7 @@ def test_langgraph_dev_serves_the_council(workspace):
         check_streamed_debate(client, thread)
         check_refusals(client, thread, endpoint)
         check_second_debate(client, thread, endpoint)
+        check_chat(client, endpoint)
         assert not any("dotenv" in request.path for request in endpoint.requests)
 
 
@@ -92,7 +94,7 @@ def check_picture(picture):
     loops = {("check_convergence", "turn"), ("intake", "followup"), ("followup", "report"), ("halt", "turn")}
     assert {*pairwise(path), *loops} <= edges
     assert {source for source, target in edges if target == "__end__"} == {"report"}
-    assert {node["id"] for node in picture["nodes"]} == {*path, "followup", "halt"}
+    assert {node["id"] for node in picture["nodes"]} == {*path, "ask_user", "followup", "halt"}
 
 
 def check_forms(schemas):
@@ -105,6 +107,8 @@ def check_forms(schemas):
         *("model", "moderator_model", "member_models"),
         *("timeout", "token_budget", "max_source_chars"),
     }
+    mode, depth = (given["$defs"]["Request"]["properties"][key]["anyOf"][0] for key in ("mode", "depth"))
+    assert "vote" in mode["enum"] and set(depth["enum"]) == {"quick", "standard", "deep"}
     fields = [*context.values(), *given["$defs"]["Request"]["properties"].values()]
     assert all(field["description"] for field in [*fields, given["properties"]["question"]])
 
@@ -147,3 +151,31 @@ def check_second_debate(client, thread, endpoint):
     )
     assert [message["type"] for message in output["messages"]] == ["human", "ai", "human", "ai"]
     assert "walrus" not in json.dumps([result, *(request.prompt for request in endpoint.requests)])
+
+
+def check_chat(client, endpoint):
+    thread, sorted_as = client.threads.create()["thread_id"], {}
+    questions = [{"text": "How many users?", "assumption": "About fifty."}]
+    endpoint.script = lambda call: sorted_as | {"questions": questions, "unanswered": []}
+
+    def send(content, kind, **fields):
+        sorted_as.update({"kind": kind, "request": "", "uses": [], **fields})
+        endpoint.requests.clear()
+        given = said(content) | {"council": {"mode": "vote", "depth": "", "agents": 1}}
+        return client.runs.wait(thread, "council_chat", input=given)
+
+    file = {"type": "file", "base64": b64encode(b"40 writes a second").decode(), "mime_type": "text/plain"}
+    [interrupt] = send([{"type": "text", "text": QUESTION}, file], "question")["__interrupt__"]
+    assert interrupt["value"]["questions"] == questions
+    verdict = client.runs.wait(thread, "council_chat", command={"resume": "9,000"})["council_result"]
+    assert (verdict["status"], verdict["questions"][0]["answered"]) == ("complete", True)
+    assert "9,000" in endpoint.requests[-1].prompt and "40 writes" in endpoint.requests[-1].prompt
+    assert send("Why?", "followup")["council_result"]["followups"][0]["question"] == "Why?"
+    assert send("We lost half of them.", "facts")["council_result"]["revisit"]["of"] == verdict["run_id"]
+    messages = send("Thanks!", "small_talk", reply="Good luck.")["messages"]
+    assert (messages[-1]["content"], len(endpoint.requests)) == ("Good luck.", 1)
+    assert [message["type"] for message in messages] == ["human", "ai"] * 5
+
+    assert send("Tea or coffee?", "question")["__interrupt__"]
+    typed = send("Just me.", "answer")["council_result"]
+    assert (typed["question"], typed["notes"][0]["text"]) == ("Tea or coffee?", "Just me.")

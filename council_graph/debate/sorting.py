@@ -26,7 +26,7 @@ def sorting_form(debate: Debate | None, earlier_ids: Sequence[str], has_files: b
     if debate and debate.judgement:
         kinds += ["facts"] if has_files else ["followup", "facts"]
     elif debate:
-        kinds.append("go_on")
+        kinds += ["answer"] if has_files else ["go_on", "answer"]
     unused = {"uses": not earlier_ids, "member": "followup" not in kinds}
     members = [MODERATOR, *(seat.id for seat in (debate.seats if debate else []))]
     return Form(

@@ -14,6 +14,7 @@ from council_graph.debate.request import Request
 from council_graph.graph.state import Input
 
 _FLAG = re.compile(r"(?<![\w'\"-])--(no-)?([a-z]+(?:-[a-z]+)*)")
+_REVISIT = re.compile(r'`council revisit \w+ "the new facts"`')
 _PHRASES = {
     "; --dry-run estimates the whole run": "",
     "; `council members` lists them": "",
@@ -55,6 +56,11 @@ def without_flags(message: str) -> str:
     for phrase, instead in _PHRASES.items():
         message = message.replace(phrase, instead)
     return _FLAG.sub(as_key, message)
+
+
+def without_commands(report: str) -> str:
+    """A graph stores no run for the command to open."""
+    return _REVISIT.sub("give the council the new facts, for a revisit.", report)
 
 
 def without_blanks(value: Any) -> Any:

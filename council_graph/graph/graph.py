@@ -7,6 +7,7 @@ from langgraph.types import Checkpointer
 
 from council_graph.graph.node import ContextSource, Work, as_node
 from council_graph.graph.nodes.ask_user import ask_user
+from council_graph.graph.nodes.chat_questions import ask_user_in_chat, map_domain_in_chat
 from council_graph.graph.nodes.check_convergence import check_convergence
 from council_graph.graph.nodes.followup import followup
 from council_graph.graph.nodes.intake import intake
@@ -35,14 +36,14 @@ def compile_graph(
         builder.add_node(work.__name__, node, destinations=destinations)
 
     # Each node returns where to go. Any of them may also leave for `halt` and be resumed; one such way is drawn.
-    first, other_ways = (sort_message, [END]) if chat else (intake, [])
+    first, other_ways = (sort_message, ["ask_user", END]) if chat else (intake, [])
     builder.add_edge(START, first.__name__)
     add(first, "research", "map_domain", "route", "followup", *other_ways)
     add(research, "search", "map_domain")
     add(search, "brief", fans_out=True)
     add(brief, "map_domain")
-    add(map_domain, "ask_user", "route")
-    add(ask_user, "map_domain", "route")
+    add(map_domain_in_chat if chat else map_domain, "ask_user", "route")
+    add(ask_user_in_chat if chat else ask_user, "map_domain", "route")
     add(route, "turn")
     add(turn, "check_convergence", fans_out=True)
     add(check_convergence, "turn", "moderate", "halt")

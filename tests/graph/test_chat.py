@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from graph_support import QUESTION, THREAD, Outage, Refused, parent_of, said
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 from PIL import Image
 from scripted import ScriptedModel
 
@@ -110,14 +111,67 @@ def test_a_revisit_reads_the_new_file_and_no_old_one_twice():
     assert chat.sources == ["notes.txt", "new facts", "load.txt"]
 
 
-def test_a_debate_that_failed_goes_on_when_asked_to():
-    outage = Outage(lambda call: call.step == "moderate")
+@pytest.mark.parametrize("kind", ["go_on", "answer"])
+@pytest.mark.parametrize("missing", [["moderate"], ["map_domain", "vote", "vote", "moderate"]])
+def test_a_debate_that_failed_goes_on_when_asked_to(missing, kind):
+    outage = Outage(lambda call: call.step == missing[0])
     chat = Chat(outage)
     with pytest.raises(CouncilRunError):
         chat.send(QUESTION, "question")
     outage.over = True
-    assert chat.send("try again", "go_on") == ["sort_message", "moderate"]
+    assert chat.send("Try again.", kind) == ["sort_message", *missing]
+    assert ("Try again." in chat.model.calls[-1].prompt) == (kind == "answer")
     assert chat.result["status"] == "complete"
+
+
+def asking(call):
+    return {"questions": [{"text": "How many users?", "assumption": "About fifty."}], "unanswered": []}
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_interrupt_is_answered_by_a_typed_message(nested):
+    chat = Chat(asking, nested, ask=True)
+    assert chat.send(QUESTION, "question") == ["sort_message", "map_domain"]
+    assert chat.send("One moment", "small_talk") == ["sort_message"] and chat.output["__interrupt__"]
+    assert chat.send(with_file("9,000"), "answer") == [
+        "sort_message",
+        "map_domain",
+        "vote",
+        "vote",
+        "moderate",
+    ]
+    assert "How many users?" in chat.model.calls[0].prompt and "__interrupt__" not in chat.output
+    assert all("answered:\n9,000" in call.prompt and NOTES in call.prompt for call in chat.model.calls[1:])
+
+
+def test_questions_and_a_resumed_answer_are_messages_for_later_ones_to_lean_on():
+    chat = Chat(asking, ask=True)
+    chat.send(QUESTION, "question")
+    assert "How many users?" in chat.reply and "About fifty." in chat.reply
+    chat.send("One moment", "small_talk")
+    *_, answer, report = chat.graph.invoke(Command(resume="9,000"), THREAD)["messages"]
+    assert (answer.type, answer.text, report.name) == ("human", "9,000", "council")
+
+
+def test_a_typed_go_ahead_accepts_the_assumptions():
+    chat = Chat(asking, ask=True)
+    chat.send(QUESTION, "question")
+    assert chat.send("No idea, go ahead", "go_on") == ["sort_message", "vote", "vote", "moderate"]
+    assert (chat.result["notes"], chat.result["questions"][0]["answered"]) == ([], False)
+
+
+def test_a_new_question_leaves_the_waiting_one():
+    chat = Chat(lambda call: asking(call) if QUESTION in call.prompt else None, ask=True)
+    chat.send(QUESTION, "question")
+    chat.send("Never mind. Tea?", "question")
+    assert (chat.result["question"], chat.result["questions"]) == ("Never mind. Tea?", [])
+
+
+def test_an_undermined_verdict_offers_a_revisit_and_no_command():
+    chat = Chat(lambda call: {"affects_verdict": True})
+    chat.send(QUESTION, "question")
+    chat.send("What about backups?", "followup")
+    assert "for a revisit" in chat.reply and "council revisit" not in chat.reply
 
 
 def test_input_that_says_what_it_wants_is_not_sorted():

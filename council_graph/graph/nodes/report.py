@@ -8,7 +8,7 @@ from council_graph.debate.record import Debate
 from council_graph.debate.result import Status
 from council_graph.graph.calls import priced
 from council_graph.graph.context import RunContext
-from council_graph.graph.form import without_flags
+from council_graph.graph.form import without_commands, without_flags
 from council_graph.graph.nodes.turn import call_on_unheard
 from council_graph.graph.state import AUTHOR, Json, Next, State, go, read
 from council_graph.report.markdown import render_followup
@@ -22,7 +22,7 @@ async def report(state: State, context: RunContext) -> Next:
     if context.writes_message:
         result.warnings = [*map(without_flags, result.warnings)]
         text = render_followup(result, result.followups[-1]) if debate.inquiry else result.to_markdown()
-        output["messages"] = [AIMessage(text, name=AUTHOR)]
+        output["messages"] = [AIMessage(without_commands(text), name=AUTHOR)]
     return Command(update=output)
 
 

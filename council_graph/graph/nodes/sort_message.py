@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from langchain_core.messages import AIMessage
 from langgraph.graph import END
@@ -9,8 +10,10 @@ from langgraph.types import Command
 
 from council_graph.asking.sorting import ask_to_sort
 from council_graph.concurrency import in_thread
-from council_graph.config.admission import Admitted, admit
+from council_graph.config.admission import admit
+from council_graph.config.notes import Told
 from council_graph.debate.members import MODERATOR
+from council_graph.debate.planning import number_sources
 from council_graph.debate.record import Debate
 from council_graph.debate.request import SourceText
 from council_graph.debate.sorting import SortReply, sorting_form
@@ -19,20 +22,23 @@ from council_graph.graph.context import RunContext
 from council_graph.graph.form import without_flags
 from council_graph.graph.given import read_given, with_defaults
 from council_graph.graph.history import Said, as_sources, read_history
+from council_graph.graph.nodes.chat_questions import go_on, waiting_questions
 from council_graph.graph.nodes.intake import admit_input, begin
-from council_graph.graph.state import AUTHOR, Next, State, go, read
+from council_graph.graph.state import AUTHOR, Next, State, read
 from council_graph.prompting.templates import render
 from council_graph.report.text import inline
 from council_graph.speakers.base import Fault
 
-_ACTIONS = {"question": "debate", "followup": "followup", "facts": "revisit"}
+# An answer, like a revisit, adds to a debate that already has its defaults.
+_ACTIONS = {"question": "debate", "followup": "followup", "facts": "revisit", "answer": "revisit"}
 _LATEST_CHARACTERS, _EARLIER_CHARACTERS = 3000, 600
 _UNSORTED = "I could not tell what you want, so nothing was started."
 _OFFERS = {
     "question": "Shall the council debate it as a new question?",
-    "go_on": "Shall the council go on, with that?",
+    "answer": "Shall the council go on, with that?",
 }
 _YES = re.compile(r"(\W*\b(yes|yep|yeah|ok|okay|sure|please|go ahead|go on|do it|do)\b)+[\s.!]*", re.I)
+_ATTACHED = "The new facts are in the attached files."
 _LISTENING = "What would you like the council to decide?"
 
 
@@ -44,11 +50,12 @@ async def sort_message(state: State, context: RunContext) -> Next:
     debate = read(state) if state.get("plan") else None
     earlier, latest = await in_thread(lambda: read_history(state["messages"], message))
     try:
-        files, notes = await in_thread(lambda: latest.read_attachments(limit))
+        files, remarks = await in_thread(lambda: latest.read_attachments(limit))
+        context.lineup.check_sight(number_sources(files, [], latest.text, limit))
     except CouncilInputError as error:
-        return _say(f"{without_flags(str(error))} Nothing was started.")
+        return _say(f"{without_flags(str(error))} Nothing was started.", debate)
 
-    offer = "go_on" if debate and not debate.judgement else "question"
+    offer = "answer" if debate and not debate.judgement else "question"
     try:
         if given.request.action == "revisit":
             sorted_as = SortReply.model_construct(kind="facts")
@@ -57,29 +64,33 @@ async def sort_message(state: State, context: RunContext) -> Next:
         else:
             sorted_as = await _sort(debate, earlier, latest, context)
     except Fault as fault:
-        return _say(f"{_UNSORTED} ({without_flags(str(fault)).rstrip('.')}.) {_OFFERS[offer]}")
-    text = sorted_as.request or latest.text
-    if sorted_as.kind in ("small_talk", "unclear"):
-        return _say(sorted_as.reply or _LISTENING)
-    if debate and sorted_as.kind == "go_on":
-        return _go_on(debate)
-    if not text:
-        return _say(_LISTENING)
+        return _say(f"{_UNSORTED} ({without_flags(str(fault)).rstrip('.')}.) {_OFFERS[offer]}", debate)
+    kind, text = sorted_as.kind, sorted_as.request or latest.text
+    if kind in ("small_talk", "unclear") or (kind == "question" and not text):
+        return _say(sorted_as.reply or _LISTENING, debate)
+    if debate and kind == "go_on":
+        return go_on(debate, Told(), context)
 
-    def admitted() -> Admitted:
-        request = given.request.model_copy(update={"action": _ACTIONS[sorted_as.kind]})
-        if request.action == "followup":
-            seats = [seat.id for seat in debate.seats] if debate else []
-            request.member = request.member or (sorted_as.member if sorted_as.member in seats else None)
-            return admit(text, request, context.settings, context.catalog, earlier=debate)
-        used = [said for said in earlier if said.id in (sorted_as.uses or ())]
-        carried, remarks = as_sources(used, limit)
-        request = with_defaults(request, context.defaults)
-        held = debate if request.action == "revisit" else None
-        request.sources = _new([*(request.sources or []), *carried, *files], text, held)
-        return admit(text, request, context.settings, context.catalog, earlier=debate, notes=remarks + notes)
-
-    return await begin(await in_thread(admitted), context)
+    used = [said for said in earlier if said.id in (sorted_as.uses or ()) and kind != "followup"]
+    carried, missed = await in_thread(lambda: as_sources(used, limit))
+    request = with_defaults(given.request.model_copy(update={"action": _ACTIONS[kind]}), context.defaults)
+    held = None if kind == "question" else debate
+    request.sources = _new([*(request.sources or []), *carried, *files], text, held)
+    if debate and kind == "answer":
+        told = Told(text or None, request.sources, missed + remarks)
+        return await in_thread(lambda: go_on(debate, told, context))
+    if debate and not request.member and sorted_as.member in [seat.id for seat in debate.seats]:
+        request.member = sorted_as.member
+    admitting = partial(
+        admit,
+        text or _ATTACHED,
+        request,
+        context.settings,
+        context.catalog,
+        earlier=debate,
+        notes=missed + remarks,
+    )
+    return await begin(await in_thread(admitting), context)
 
 
 async def _sort(
@@ -97,7 +108,7 @@ async def _sort(
             debate=debate,
             question=debate and debate.plan.question[:_EARLIER_CHARACTERS],
             verdict=debate and debate.judgement and debate.judgement.verdict,
-            asked=[],
+            asked=waiting_questions(debate),
             earlier=[said.shortened(_EARLIER_CHARACTERS, settings) for said in earlier],
             latest=latest.shortened(_LATEST_CHARACTERS, settings),
             kinds=form.choices["kinds"],
@@ -125,9 +136,7 @@ def _new(sources: Sequence[SourceText], text: str, debate: Debate | None) -> lis
     return fresh
 
 
-def _go_on(debate: Debate) -> Next:
-    return go("halt", retry_from="turn" if debate.steps_held else "route" if debate.agenda else "map_domain")
-
-
-def _say(text: str) -> Next:
-    return Command(goto=END, update={"messages": [AIMessage(inline(text), name=AUTHOR)]})
+def _say(text: str, debate: Debate | None) -> Next:
+    """The message has discarded any interrupt, so questions that still wait are put again."""
+    onward = "ask_user" if waiting_questions(debate) else END
+    return Command(goto=onward, update={"messages": [AIMessage(inline(text), name=AUTHOR)]})
