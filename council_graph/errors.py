@@ -22,6 +22,15 @@ class Obstructed(CouncilInputError):
         self.problem = problem
 
 
+class Unguarded(CouncilInputError):
+    """What `--guarded` will not do, since the user has not been asked."""
+
+    def __init__(self, deed: str, command: str = "it") -> None:
+        super().__init__(
+            f"--guarded does not {deed}. If the user wants that, run {command} without --guarded."
+        )
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> CouncilInputError:
     names = list(known)
     nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.5)

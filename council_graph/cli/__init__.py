@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import NoReturn, TextIO
 
 from council_graph.cli.failure import BAD_INPUT, FAILED, INTERRUPTED, complain
-from council_graph.cli.parser import parse
+from council_graph.cli.parser import GUARDED, parse
 from council_graph.errors import CouncilInputError
 
 
@@ -27,7 +27,10 @@ def agent_council() -> NoReturn:
 def run(argv: Sequence[str], *, examine: bool = False) -> int:
     verbose = False
     try:
-        flags = parse(argv, examine=examine)
+        if argv and argv[0] == GUARDED and not examine:
+            flags = import_module(f"{__name__}.guard").parse_guarded(argv[1:])
+        else:
+            flags = parse(argv, examine=examine)
         verbose = getattr(flags, "verbose", False)
         module, function = flags.handler.split(":")
         status: int = getattr(import_module(f"{__name__}.{module}"), function)(flags)

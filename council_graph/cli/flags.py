@@ -7,6 +7,7 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from council_graph.cli.parser import GUARDED
 from council_graph.config.arguments import Arguments, DebateArguments
 from council_graph.errors import CouncilInputError
 from council_graph.paths import project_root
@@ -22,6 +23,8 @@ def arguments_from(flags: Namespace, text: str | None = None) -> Arguments:
     if [text, *given.get("files", [])].count("-") > 1:
         raise CouncilInputError('Standard input can be read once, but "-" is given twice.')
     checked = Arguments.checked({**given, "store": True}, DebateArguments)
+    if "guarded" in flags:
+        checked.given["guarded"] = True
     return replace(checked, stdin=sys.stdin.buffer if "-" in given.get("files", []) else None)
 
 
@@ -50,7 +53,7 @@ def resume_command(run_id: str, flags: Namespace) -> str:
 
 def command_line(start: list[str], flags: Namespace) -> str:
     """`start`, then the flags for seats, the address and the output, but never a password in a URL."""
-    words = list(start)
+    words = [GUARDED, *start] if "guarded" in flags else list(start)
     if flags.moderator_model:
         words += ["--moderator-model", flags.moderator_model]
     for pair in flags.member_models or []:

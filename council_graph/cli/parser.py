@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from council_graph.errors import CouncilInputError
 
+GUARDED = "--guarded"
 FORMATS = ("markdown", "json", "html", "discord")
 _MODES = """modes:
   deliberate  stress-test a decision (the default)
@@ -73,7 +74,7 @@ def _debate_parser(examine: bool) -> ArgumentParser:
     parser = _Parser(
         name,
         "A council of AI members debates your decision and returns a verdict.",
-        usage=f"{name} QUESTION [options]" + ("" if examine else "\n       council COMMAND …"),
+        usage=f"{name} QUESTION [options]" + ("" if examine else f"\n       council [{GUARDED}] COMMAND …"),
         epilog=None if examine else f"{_MODES}\n\ncommands (each has --help):\n{commands}\n\n{_EXAMPLES}",
     )
     parser.set_defaults(handler="convene:convene")
@@ -260,8 +261,8 @@ def _eval(parser: ArgumentParser) -> None:
 def _skill(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=("install", "uninstall"))
     where = parser.add_mutually_exclusive_group()
-    harnesses = "claude-code, cursor, codex, opencode, gemini-cli, openclaw or hermes (those found here)"
-    where.add_argument("--harness", metavar="NAME", help=harnesses)
+    harnesses = "claude-code, cursor, codex, opencode, gemini-cli, antigravity, openclaw or hermes"
+    where.add_argument("--harness", metavar="NAME", help=f"{harnesses} (those found here)")
     where.add_argument("--dir", type=Path, help="a skills folder")
     parser.add_argument("--project", action="store_true", help="for this project, not for your user")
     parser.add_argument("--hire", action="store_true", help="also add the members as native sub-agents")

@@ -70,6 +70,8 @@ class Settings(BaseModel):
     explore: tuple[Path, ...] = ()
     tools: tuple[Any, ...] = ()
     max_lookups: int = Field(default=DEFAULT_LOOKUPS, ge=1, le=200)
+    # Under `council --guarded`: only the host speaks, and only the store is written.
+    guarded: bool = False
     defaults: Request = Request()
 
     @property

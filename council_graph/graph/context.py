@@ -14,11 +14,11 @@ from council_graph.debate.asker import Addition
 from council_graph.debate.planning import Catalog
 from council_graph.debate.record import Debate
 from council_graph.debate.request import Request
-from council_graph.errors import CouncilInputError
+from council_graph.errors import CouncilInputError, Unguarded
 from council_graph.exploring.project import Project
 from council_graph.prompting.templates import environment
 from council_graph.speakers.host import Mailbox
-from council_graph.speakers.lineup import Lineup, choose_lineup
+from council_graph.speakers.lineup import Lineup, choose_lineup, planned_labels
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class RunContext:
 
 def gather_context(settings: Settings, *, caller_holds_graph: bool = False) -> RunContext:
     """Reads files, so it is called off the event loop."""
+    if settings.guarded and (others := set(planned_labels(settings).values()) - {"host"}):
+        raise Unguarded(f"use {', '.join(sorted(others))}, or any model but `--model host`")
     environment()
     catalog, lineup = load_catalog(), choose_lineup(settings, can_pause=caller_holds_graph)
     if caller_holds_graph and lineup.host:

@@ -7,7 +7,7 @@ from council_graph.concurrency import in_thread
 from council_graph.config.admission import Admitted
 from council_graph.config.arguments import Arguments
 from council_graph.debate.members import MODERATOR, slug
-from council_graph.errors import CouncilInputError
+from council_graph.errors import CouncilInputError, Unguarded
 from council_graph.graph.context import RunContext, gather_context
 from council_graph.paths import store_home
 from council_graph.report.result import Result
@@ -92,7 +92,9 @@ async def _context_for(run: Run, setup: Setup, arguments: Arguments) -> RunConte
     try:
         context = await in_thread(lambda: gather_context(settings))
     except CouncilInputError as error:
-        raise error if flagged else CouncilInputError(f"{moved}\n{error}") from None
+        raise (
+            error if flagged or isinstance(error, Unguarded) else CouncilInputError(f"{moved}\n{error}")
+        ) from None
     now, named = context.lineup.fingerprints, _seats_named(arguments, context.lineup)
     for seat in {*now, *setup.fingerprints}:
         # A seat with no model of its own goes with everyone else.

@@ -7,22 +7,22 @@ under the run's folder, and holds only for that run in that place.
 import hashlib
 import json
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_state_path
 
+from council_graph.config.settings import Settings
 from council_graph.runs.store import Run
 
 
-def note_paths(run: Run, paths: Sequence[Path]) -> None:
+def note_paths(run: Run, settings: Settings) -> None:
     # A sandbox may bar the home folder. The commands that are printed repeat the flag, so they still work.
     with suppress(OSError):
-        if paths:
+        if settings.explore and not settings.guarded:
             file = _file(run)
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(json.dumps([str(path) for path in paths]), encoding="utf-8")
+            file.write_text(json.dumps([str(path) for path in settings.explore]), encoding="utf-8")
 
 
 def noted_paths(run: Run) -> list[Path]:

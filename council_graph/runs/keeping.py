@@ -6,7 +6,7 @@ from typing import Any
 from council_graph.config.settings import Settings
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Plan
-from council_graph.errors import CouncilInputError
+from council_graph.errors import CouncilInputError, Unguarded
 from council_graph.graph.context import RunContext
 from council_graph.paths import project_root
 from council_graph.report.result import Result
@@ -30,7 +30,7 @@ def remember(run: Run, context: RunContext, *, new_followup: bool = False) -> No
     manifest, setup = run.manifest(), _setup_of(context)
     changes = {"followup": setup} if new_followup or manifest.followup else dict(setup)
     if "followup" not in changes:
-        note_paths(run, context.settings.explore)
+        note_paths(run, context.settings)
     try:
         run.save_manifest(manifest.model_copy(update=changes))
     except OSError as error:
@@ -76,7 +76,7 @@ def save(run: Run, result: Result) -> Result:
 
 def with_journal_entry(run: Run | None, result: Result, settings: Settings) -> Result:
     try:
-        _write_journal(run, result, settings.journal)
+        _write_journal(run, result, settings)
     except (OSError, CouncilInputError) as error:
         return warned(result, f"The journal could not be written ({error}).")
     return result
@@ -86,12 +86,15 @@ def warned(result: Result, warning: str) -> Result:
     return result.model_copy(update={"warnings": [*result.warnings, warning]})
 
 
-def _write_journal(run: Run | None, result: Result, journal: bool | Path) -> None:
+def _write_journal(run: Run | None, result: Result, settings: Settings) -> None:
+    journal = settings.journal
     if result.status not in ("complete", "partial") or not journal:
         return
     if run is None:
         append_record(None, journal, result)
     elif not (manifest := run.manifest()).journaled:
+        if settings.guarded and isinstance(journal, Path) and not journal.resolve().is_relative_to(run.home):
+            raise Unguarded(f"write to {journal}", f"`council resume {run.id}`")
         append_record(run, journal, result)
         run.save_manifest(manifest.model_copy(update={"journaled": True}))
 

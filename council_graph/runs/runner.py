@@ -37,7 +37,7 @@ async def start(admitted: Admitted, context: RunContext, home: Path | None, list
         return keeping.with_journal_entry(None, result, context.settings)
     await in_thread(context.lineup.prepare)  # a model that cannot be loaded leaves no run behind
     run = create_run(home, plan.run_id, keeping.manifest_for(plan, context))
-    note_paths(run, context.settings.explore)
+    note_paths(run, context.settings)
     async with open_run(run, context, listen) as opened:
         return await opened.advance(_input(admitted))
 

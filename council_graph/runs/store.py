@@ -17,6 +17,17 @@ from council_graph.runs.folder import Folder, cannot_write
 
 FORMAT_VERSION = 1
 UNSAVED = "The run could not be fully saved"
+_IGNORE_ALL = "*\n"
+# Gemini CLI's file tool refuses what git ignores. It trims a line's leading space and git does not, so these
+# lines open the host's prompts and sources to it alone.
+_BUT_FOR_GEMINI = """\
+# Git takes no notice of the indented lines. They let Gemini CLI read its prompts.
+ !/runs/
+ !/runs/*/
+ !/runs/*/host/
+ !/runs/*/host/*
+ /runs/*/host/*.answer.json
+"""
 
 
 class Damaged(CouncilInputError):
@@ -203,7 +214,10 @@ def create_run(home: Path, run_id: str, manifest: Manifest) -> Run:
         run.folder.mkdir(parents=True)
         ignore = (home if ours else run.folder.parent) / ".gitignore"
         if not (ignore.exists() or ignore.is_symlink()):
-            ignore.write_text("*\n")
+            ignore.write_text(_IGNORE_ALL)
+        hosted = ours and "host" in manifest.labels.values()
+        if hosted and not ignore.is_symlink() and ignore.read_text(errors="replace") == _IGNORE_ALL:
+            ignore.write_text(_IGNORE_ALL + _BUT_FOR_GEMINI)
         run.save_manifest(manifest)
     except OSError as error:
         raise cannot_write(home, error) from None

@@ -129,6 +129,18 @@ def _set_up(clone: Path) -> None:
             raise SetUpError(f"{last_lines}\nThe set-up failed. Its whole log is {log}.\n{_advice(clone)}")
 
 
+def _check_may_set_up(clone: Path) -> None:
+    if os.name == "nt":
+        raise SetUpError(
+            f'On Windows, use the `council` command in place of this script. To get it: pip install "{clone}[documents]"'
+        )
+    if sys.argv[1:2] == ["--guarded"]:
+        raise SetUpError(
+            "This copy must download its dependencies once, which --guarded does not do. First run: "
+            f"{shlex.quote(str(clone / LAUNCHER))} doctor --json"
+        )
+
+
 def _advice(clone: Path) -> str:
     return (
         "It needs the network and your home folder, once. If a sandbox blocks either, "
@@ -140,6 +152,7 @@ def main() -> None:
     clone = Path(__file__).resolve().parents[2]
     try:
         if not is_ready(clone):
+            _check_may_set_up(clone)
             _set_up(clone)
     except SetUpError as error:
         print(error, file=sys.stderr)

@@ -20,12 +20,16 @@ class Harness:
     agent_format: AgentFormat | None
     reads_shared_folder: bool = True
     project_note: str | None = None
+    # Its folder in a project, where that is not named after the program.
+    project_folder: str | None = None
+    # Other folders that show it to be installed.
+    traces: tuple[Path, ...] = ()
 
     def is_present(self) -> bool:
-        return self.home.is_dir() or shutil.which(self.program) is not None
+        return any(map(Path.is_dir, (self.home, *self.traces))) or shutil.which(self.program) is not None
 
     def own_folder(self, project: bool) -> Path:
-        return project_root() / f".{self.program}" if project else self.home
+        return project_root() / (self.project_folder or f".{self.program}") if project else self.home
 
     def skill_folders(self, project: bool) -> list[Path]:
         """Where it would find the skill. We install to the first, so that one copy serves several."""
@@ -63,6 +67,15 @@ def harnesses() -> dict[str, Harness]:
         Harness("codex", "codex", _home("CODEX_HOME", ".codex"), "toml"),
         Harness("opencode", "opencode", _home("XDG_CONFIG_HOME", ".config") / "opencode", "opencode"),
         Harness("gemini-cli", "gemini", Path.home() / ".gemini", "markdown"),
+        Harness(
+            "antigravity",
+            "agy",
+            Path.home() / ".gemini/config",
+            None,
+            reads_shared_folder=False,
+            project_folder=".agents",
+            traces=(Path.home() / ".gemini/antigravity", Path.home() / ".gemini/antigravity-cli"),
+        ),
         Harness("openclaw", "openclaw", Path.home() / ".openclaw", None),
         Harness(
             "hermes",

@@ -144,7 +144,7 @@ def _remove_skill(folder: Path, project: bool) -> list[str]:
 
 def _hire(harness: Harness, project: bool) -> list[str]:
     if harness.agent_format is None:
-        return [f"Hired nobody for {harness.name}: it has no sub-agent files. The skill works without them."]
+        return [f"Hired nobody for {harness.name}: the skill works there without sub-agent files."]
     folder = harness.agents_folder(project)
     files = {folder / name: text for name, text in agent_files(harness.agent_format, project).items()}
     for former in set(folder.glob(f"{AGENT_PREFIX}*")) - set(files):

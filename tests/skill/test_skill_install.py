@@ -21,6 +21,7 @@ FOLDERS = {
     "codex": (".agents/skills", ".agents/skills", ".codex/agents", ".codex/agents"),
     "opencode": (".agents/skills", ".agents/skills", ".config/opencode/agents", ".opencode/agents"),
     "gemini-cli": (".agents/skills", ".agents/skills", ".gemini/agents", ".gemini/agents"),
+    "antigravity": (".gemini/config/skills", ".agents/skills", None, None),
     "openclaw": (".agents/skills", ".agents/skills", None, None),
     "hermes": (".hermes/skills", ".hermes/skills", None, None),
 }
@@ -119,6 +120,11 @@ def test_a_projects_own_members_are_hired_only_there_and_while_they_exist(tmp_pa
     counsel.unlink()
     install(hire=True, project=True)
     assert not hired.exists()
+
+
+def test_antigravity_is_found_though_it_shares_a_folder_with_gemini_cli(home):
+    (home / ".gemini/antigravity").mkdir(parents=True)
+    assert f"for antigravity in {home}/.gemini/config/skills/council" in install(None)
 
 
 def test_with_no_name_it_serves_the_harnesses_it_finds(tmp_path, home):

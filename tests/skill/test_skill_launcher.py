@@ -107,6 +107,18 @@ def test_it_sets_up_once_and_then_writes_nothing(machine):
     assert snapshot(machine.root) == before
 
 
+def test_a_guarded_call_sets_nothing_up(machine):
+    before = snapshot(machine.root)
+    _, err = machine.start("--guarded", "doctor").communicate()
+    assert shlex.split(err.partition("First run: ")[2])[:2] == [
+        str(machine.clone / "scripts/council"),
+        "doctor",
+    ]
+    assert snapshot(machine.root) == before
+    machine.set_up()
+    assert status(machine.start("--guarded", "doctor")) == 7
+
+
 def test_two_starts_share_one_set_up(machine):
     both = [machine.start(), machine.start()]
     assert all("Setting up" in process.stderr.readline() for process in both)
