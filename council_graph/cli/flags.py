@@ -15,6 +15,8 @@ from council_graph.sources.text import decode
 
 # The most that a character takes in UTF-8 or UTF-16.
 _BYTES_A_CHARACTER = 4
+# Settings for an agent at a shell, which Python has no keyword for.
+_ONLY_FLAGS = ("guarded", "wait")
 
 
 def arguments_from(flags: Namespace, text: str | None = None) -> Arguments:
@@ -23,8 +25,7 @@ def arguments_from(flags: Namespace, text: str | None = None) -> Arguments:
     if [text, *given.get("files", [])].count("-") > 1:
         raise CouncilInputError('Standard input can be read once, but "-" is given twice.')
     checked = Arguments.checked({**given, "store": True}, DebateArguments)
-    if "guarded" in flags:
-        checked.given["guarded"] = True
+    checked.given.update({key: True for key in _ONLY_FLAGS if getattr(flags, key, False)})
     return replace(checked, stdin=sys.stdin.buffer if "-" in given.get("files", []) else None)
 
 

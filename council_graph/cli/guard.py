@@ -21,16 +21,9 @@ _FLAGS = {
     *("-", "-h", "--help", "--version", "--json", "--format", "-q", "--quiet", "-v", "--verbose"),
     *("-m", "--mode", "-d", "--depth", "--members", "--member", "-n", "--agents", "--option", "--seed"),
     *("--research", "--no-research", "--lightweight", "--no-lightweight", "--short", "--no-short"),
-    *(
-        "--one-round",
-        "--no-one-round",
-        "--max-rounds",
-        "--convergence",
-        "--dry-run",
-        "--skip",
-        "--no-journal",
-    ),
-    *("--max-source-chars", "--max-lookups", "--token-budget", "--wait", "--recall", "--no-recall", "--due"),
+    *("--one-round", "--no-one-round", "--max-rounds", "--convergence", "--dry-run", "--no-journal"),
+    *("--max-source-chars", "--max-lookups", "--token-budget", "--skip", "--wait"),
+    *("--ask", "--no-ask", "--note", "--recall", "--no-recall", "--due", "--record", "--verdict-only"),
     # The values of these are checked below.
     *("--model", "-f", "--file", "--explore", "--persona-file"),
 }

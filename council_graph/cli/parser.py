@@ -197,6 +197,7 @@ def _resume(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--note", metavar="TEXT", help='new facts, or your answers; "-" reads standard input')
     _files(parser.add_argument)
+    parser.add_argument("--wait", action="store_true", help="first wait up to 100 s for the host's answers")
     _running(parser)
 
 

@@ -72,6 +72,8 @@ class Settings(BaseModel):
     max_lookups: int = Field(default=DEFAULT_LOOKUPS, ge=1, le=200)
     # Under `council --guarded`: only the host speaks, and only the store is written.
     guarded: bool = False
+    # Under `resume --wait`.
+    wait: bool = False
     defaults: Request = Request()
 
     @property

@@ -56,6 +56,8 @@ async def resume(
                 f"Request {unknown[0]!r} is not waiting: it is stale, answered or mistyped. "
                 f"Still waiting: {', '.join(waiting_ids) or 'nothing'}. Nothing was changed; resume without it."
             )
+        if context.settings.wait:
+            await opened.mailbox.await_answers([each for each in pending.values() if each.id not in skip])
         # A revisit that was stopped during intake has not yet copied the debate that it starts from.
         if "plan" not in snapshot.values and (revisited := run.manifest().revisit_of):
             opened = opened.with_context(earlier=await debate_of(find_run(run.home, revisited), context))

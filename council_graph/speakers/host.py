@@ -1,10 +1,12 @@
 """The agent that runs the skill as a speaker: a prompt file goes out, and the graph waits for its answer."""
 
+import asyncio
 import json
 import re
 import textwrap
 from base64 import b64decode
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,8 @@ from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
 PART_CHARACTERS = 24_000
 _LINE_CHARACTERS = 1_900
 _INLINE_CHARACTERS = 12_000
+# Their shell tools give up after two minutes.
+_WAIT_SECONDS = 100.0
 
 
 class Mailbox:
@@ -47,6 +51,14 @@ class Mailbox:
             return {"id": request.id, "text": read_small_file(path)}
         except CouncilInputError:
             return {"id": request.id, "text": ""}  # unreadable, so it is asked for again
+
+    async def await_answers(self, requests: Sequence[HostRequest]) -> None:
+        """For a host whose sub-agents work in the background, and that must not end its turn meanwhile."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_WAIT_SECONDS):
+                for request in requests:
+                    while request.answer_file and not self.collect(request):
+                        await asyncio.sleep(0.2)
 
     def noting_stale(self, request: HostRequest) -> HostRequest:
         """A host may correct the answer that was rejected, in its old file, which is never read again."""

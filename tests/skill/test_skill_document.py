@@ -13,6 +13,7 @@ import pytest
 from skill_support import ROOT
 
 from council_graph import skill
+from council_graph.cli.guard import parse_guarded
 from council_graph.cli.parser import parse
 from council_graph.config.catalog import load_catalog
 
@@ -41,17 +42,25 @@ def test_it_names_every_mode_and_member():
     assert set(catalog.members) <= set(re.findall(r"\w+", TEXT))
 
 
-@pytest.mark.parametrize("words", sorted(set(re.findall(r"COUNCIL ([^`<\n]+)", TEXT))))
-def test_the_command_takes_each_line_that_it_gives(words):
-    arguments = shlex.split(words)
+@pytest.mark.parametrize(
+    ("entry", "words"), sorted(set(re.findall(r"(COUNCIL|SCRIPT) (?!--g)([^`<\n]+)", TEXT)))
+)
+def test_the_command_takes_each_line_that_it_gives(entry, words):
+    flags = (parse_guarded if entry == "COUNCIL" else parse)(shlex.split(words))
     # An unknown subcommand would be taken for a question.
-    assert getattr(parse(arguments), "question", "-") == "-"
+    assert getattr(flags, "question", "-") == "-"
 
 
-@pytest.mark.parametrize("flags", sorted(set(re.findall(r"`(-[md] [^`]+|--[^`]+)`", TEXT))))
+@pytest.mark.parametrize("flags", sorted(set(re.findall(r"`(-[md] [^`<]+|--(?!guarded)[^`<]+)", TEXT))))
 def test_the_command_takes_each_flag_that_it_gives(flags):
-    start = ["resume", "last"] if flags.startswith("--skip") else ["Why?"]
-    assert parse([*start, *shlex.split(flags)]) != parse(start)
+    words = shlex.split(flags) + ["."] * (flags == "--explore")
+    start = {
+        **dict.fromkeys(("--skip", "--wait", "--note"), "resume last"),
+        "--member": "followup last -",
+        "--not-followed": "outcome last - --went well",
+    }.get(words[0], "Why?")
+    read = parse if start.startswith("outcome") else parse_guarded
+    assert read([*start.split(), *words]) != read(start.split())
 
 
 def test_the_plugin_is_this_version_of_the_project():

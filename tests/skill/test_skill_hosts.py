@@ -1,6 +1,9 @@
 """The real coding agents, from the installed skill to the verdict. Their model is scripted."""
 
 import json
+import os
+import pty
+import select
 import shutil
 import subprocess
 import sys
@@ -8,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from agent_wires import Use
-from skill_host import Claude, Codex, Gemini, Host, OpenCode, printed_object
+from skill_host import QUESTIONS, USERS_ANSWER, Claude, Codex, Gemini, Host, OpenCode, printed_object
 from skill_support import ROOT
 
 from council_graph.config.catalog import load_catalog
@@ -37,6 +40,7 @@ def check_debate(host, shown):
     assert (result["status"], result["question"]) == ("complete", QUESTION)
     assert [turn["status"] for turn in result["turns"]] == ["ok"] * 15
     assert "docs/plan.md" in [source["name"] for source in result["sources"]]
+    assert [USERS_ANSWER in note["text"] for note in result["notes"]] == [True] * host.asks
     assert max(map(len, host.printed)) < 8_000
     assert subprocess.check_output(["git", "status", "--short"], text=True) == "?? docs/\n?? yaml.py\n"
     for prompt_file, request in host.requests.items():
@@ -58,12 +62,12 @@ def test_codex_holds_a_debate_in_its_sandbox(agents):
     [(Gemini, "gemini --skip-trust --yolo -p Go."), (OpenCode, "opencode run --title c")],
 )
 def test_gemini_and_opencode_hold_a_debate(agents, tools, command, hire):
-    host = Host(agents.model, tools(), QUESTION, *[hired] * hire)
+    host = Host(agents.model, tools(), QUESTION, *[hired] * hire, asks=hire)
     agents.run("council", "skill", "install", *["--hire"] * hire)
     check_debate(host, agents.run(*command.split(), stdin=QUESTION).stdout)
 
 
-def ask_claude(agents, *messages, behavior="allow"):
+def ask_claude(agents, message, behavior="allow"):
     """What it says last, and each tool call for which it asked the user's approval."""
     streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
     asking = ["--permission-prompt-tool", "stdio", "--permission-mode", "default"]
@@ -73,14 +77,13 @@ def ask_claude(agents, *messages, behavior="allow"):
         def send(**event):
             print(json.dumps(event), file=claude.stdin, flush=True)
 
-        for message in messages:
-            send(type="user", message={"role": "user", "content": message})
-            while (event := json.loads(claude.stdout.readline()))["type"] != "result":
-                if event["type"] == "control_request":
-                    approvals.append((event["request"]["tool_name"], event["request"]["input"]))
-                    answer = {"behavior": behavior, "updatedInput": approvals[-1][1], "message": "No."}
-                    reply = {"subtype": "success", "request_id": event["request_id"], "response": answer}
-                    send(type="control_response", response=reply)
+        send(type="user", message={"role": "user", "content": message})
+        while (event := json.loads(claude.stdout.readline()))["type"] != "result":
+            if event["type"] == "control_request":
+                approvals.append((event["request"]["tool_name"], event["request"]["input"]))
+                answer = {"behavior": behavior, "updatedInput": approvals[-1][1], "message": "No."}
+                reply = {"subtype": "success", "request_id": event["request_id"], "response": answer}
+                send(type="control_response", response=reply)
     return event["result"], approvals
 
 
@@ -114,6 +117,30 @@ def test_claude_code_asks_at_most_once(agents, tmp_path, monkeypatch, way, openi
     shown, approvals = ask_claude(agents, f"{opening} {QUESTION}")
     check_debate(host, shown)
     assert [tool for tool, _ in approvals] == asked_for, approvals
+
+
+@real_agents
+def test_claude_code_in_a_terminal_stops_only_for_the_councils_question(agents):
+    host = Host(agents.model, Claude(), QUESTION, asks=True)
+    agents.run("council", "skill", "install")
+    welcomed = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]}}
+    welcomed["projects"] = {str(Path.cwd()): {"hasTrustDialogAccepted": True}}
+    (agents.home / ".claude.json").write_text(json.dumps(welcomed))
+    keyboard, terminal = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    screen, answered = b"", False
+    with agents.start("claude", "--permission-mode", "default", f"/council {QUESTION}", **streams) as claude:
+        try:
+            # An approval would go unanswered, and the screen would fall still.
+            for _ in range(60):
+                while not host.verdict and select.select([keyboard], [], [], 1)[0]:
+                    screen += os.read(keyboard, 65_536)
+                if not answered and QUESTIONS[0]["text"].split()[-1].encode() in screen:
+                    answered = os.write(keyboard, b"\r")
+        finally:
+            claude.kill()
+    assert host.verdict, screen[-3000:]
+    check_debate(host, host.verdict)
 
 
 @real_agents

@@ -8,9 +8,14 @@ from pathlib import Path
 from agent_wires import Use
 from scripted import fill
 
+QUESTIONS = [{"text": "What does a free user cost?", "assumption": "Next to nothing."}]
+USERS_ANSWER = "About $2 a month"
+
 
 class Tools:
     """One program's tools. Each method is a step of a conversation: use it with `yield from`."""
+
+    in_background = False
 
     def load_skill(self, chat):
         """The skill's folder, and text that holds its instructions."""
@@ -26,6 +31,11 @@ class Tools:
     def shell(self, command):
         return (yield Use(self.runner, {"command": command, "description": "Run the council"}))
 
+    def ask(self, questions):
+        """With no question tool, the test speaks for the user."""
+        yield from ()
+        return USERS_ANSWER
+
     def delegate(self, tasks):
         """Each task is a sentence, and the hired member's type or None."""
         yield [self.subagent(sentence, kind or self.general) for sentence, kind in tasks]
@@ -34,6 +44,8 @@ class Tools:
 class Claude(Tools):
     reader, writer, runner, path_key, general = "Read", "Write", "Bash", "file_path", "general-purpose"
     folder = r"Base directory for this skill: (.+)"
+    # In a terminal, it has no other way to run a sub-agent.
+    in_background = True
 
     def load_skill(self, chat):
         if not re.search(self.folder, chat.prompt):
@@ -41,8 +53,19 @@ class Claude(Tools):
         return re.search(self.folder, self.latest().prompt)[1], self.latest().prompt
 
     def subagent(self, sentence, kind):
-        task = {"description": "One turn", "prompt": sentence, "subagent_type": kind}
-        return Use("Agent", task | {"run_in_background": False})
+        return Use("Agent", {"description": "One turn", "prompt": sentence, "subagent_type": kind})
+
+    def ask(self, questions):
+        options = [
+            {"label": label, "description": ""} for label in (USERS_ANSWER, questions[0]["assumption"])
+        ]
+        asked = {
+            "question": questions[0]["text"],
+            "header": "Council",
+            "options": options,
+            "multiSelect": False,
+        }
+        return (yield Use("AskUserQuestion", {"questions": [asked]}))
 
 
 class Gemini(Tools):
@@ -105,8 +128,9 @@ def printed_object(output):
 class Host:
     """The script. `kind_of(request)` names the sub-agent to use, or None for the general one."""
 
-    def __init__(self, model, tools, question, kind_of=lambda request: None):
-        self.tools, self.question, self.kind_of = tools, question, kind_of
+    def __init__(self, model, tools, question, kind_of=lambda request: None, asks=False):
+        self.tools, self.question, self.kind_of, self.asks = tools, question, kind_of, asks
+        self.verdict = None
         self.requests, self.contexts, self.printed = {}, {}, []
         tools.latest = lambda: model.chats[-1]
         model.script = self
@@ -115,12 +139,12 @@ class Host:
         if task := re.search(r"Read (/.+) and do what it says", chat.prompt):
             self.contexts[task[1]] = chat.prompt
             return self.member(self.requests[task[1]], chat)
-        return self.lead(chat)
+        return self.lead(chat) if chat.tools and not self.verdict else "Noted."
 
     def lead(self, chat):
         folder, skill = yield from self.tools.load_skill(chat)
         council = re.search(r"`COUNCIL` stands for `(.+?)`", skill)[1]
-        council = council.replace("PATH", shlex.quote(f"{folder}/scripts/council"))
+        council = council.replace("SCRIPT", shlex.quote(f"{folder}/scripts/council"))
         doctor, start = (line.replace("COUNCIL", council) for line in re.findall(r"^COUNCIL .+", skill, re.M))
         sentence = re.search(r"Tell it only:\s+`(.+?)`", skill)[1]
 
@@ -130,24 +154,33 @@ class Host:
         assert printed_object(found)["council_model"] is None
         yield from self.tools.write(start.rpartition("< ")[2], self.question)
         command = start
-        for _ in range(8):
+        for _ in range(10):
             self.printed.append((yield from self.tools.shell(command)))
             step = printed_object(self.printed[-1])
             if step["status"] != "waiting":
-                return step["verdict_markdown"]
+                self.verdict = step["verdict_markdown"]
+                return self.verdict
+            if step["requests"][0]["kind"] == "user":
+                reply = yield from self.tools.ask(step["requests"][0]["questions"])
+                yield from self.tools.write(".council/input/reply.txt", reply)
+                command = f"{step['next']} --note - < .council/input/reply.txt"
+                continue
             waiting = {request["prompt_file"]: request for request in step["requests"]}
             assert not waiting.keys() & self.requests.keys(), "An answer was not written."
             self.requests |= waiting
             tasks = [(sentence.replace("PROMPT_FILE", path), self.kind_of(r)) for path, r in waiting.items()]
             yield from self.tools.delegate(tasks)
-            command = step["next"]
+            command = step["next"] + " --wait" * self.tools.in_background
         raise AssertionError("The debate does not end.")
 
     def member(self, request, chat):
         prompt = yield from self.tools.read(request["prompt_file"])
         assert request["answer_file"] in prompt, prompt[-500:]
         schema = json.loads(Path(request["schema_file"]).read_text())
-        yield from self.tools.write(request["answer_file"], json.dumps(fill(schema, request["id"])))
+        answer = fill(schema, request["id"])
+        if self.asks and "questions" in answer:
+            answer["questions"] = QUESTIONS
+        yield from self.tools.write(request["answer_file"], json.dumps(answer))
         if "complete_task" in chat.tools:
             yield Use("complete_task", {"result": "done"})
         return "done"
