@@ -1,12 +1,14 @@
 import json
 import os
 import shlex
+import threading
 from pathlib import Path
 
 import pytest
 from reliability_support import QUESTION, SMALL, always, answer, error, run_folder, start_process
 
 from council_graph.runs.store import find_run
+from council_graph.speakers import host
 
 HOST = ["--model", "host", "--json"]
 
@@ -56,6 +58,20 @@ def test_resume_takes_the_answers_that_exist_and_lists_the_rest(turns, go_on, fi
     result = finish()
     assert [turn["stance"] for turn in result["turns"]] == ["APPROVE", "REJECT", "MODIFY"]
     assert (result["usage"]["calls"], result["usage"]["input_tokens"]) == (5, None)
+
+
+def test_wait_takes_an_answer_that_comes_late(turns, go_on, monkeypatch):
+    looked, collect = threading.Event(), host.Mailbox.collect
+    monkeypatch.setattr(host.Mailbox, "collect", lambda *given: (collect(*given), looked.set())[0])
+    answer(turns[1])
+    threading.Thread(target=lambda: looked.wait() and answer(turns[0])).start()
+    assert not {*ids(go_on("--wait", "--skip", turns[2]["id"])["requests"])} & {*ids(turns)}
+
+
+def test_wait_gives_up_and_lists_what_is_missing(turns, go_on, monkeypatch):
+    monkeypatch.setattr(host, "_WAIT_SECONDS", 0.01)
+    answer(turns[1])
+    assert go_on("--wait")["requests"] == [turns[0], turns[2]]
 
 
 @pytest.mark.parametrize(
