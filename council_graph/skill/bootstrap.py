@@ -91,6 +91,8 @@ def _build(clone: Path, steps: list[list[str]], lock: int) -> None:
 
 def _build_detached(clone: Path, log: Path, lock: int) -> None:
     """Build in a session of its own: a host that kills a slow shell call must not undo the work each time."""
+    if sys.platform == "win32":
+        raise _use_the_command(clone)
     steps = _steps(environment(clone))
     with log.open("w") as output, Path(os.devnull).open() as nothing:
         builder = os.fork()
@@ -114,6 +116,13 @@ def _build_detached(clone: Path, log: Path, lock: int) -> None:
 
 
 def _set_up(clone: Path) -> None:
+    if sys.platform == "win32":
+        raise _use_the_command(clone)
+    if sys.argv[1:2] == ["--guarded"]:
+        raise SetUpError(
+            "This copy must download its dependencies once, which --guarded does not do. First run: "
+            f"{shlex.quote(str(clone / LAUNCHER))} doctor --json"
+        )
     import fcntl  # Not at the top: `council doctor` imports this module on Windows too.
 
     folder = environment(clone)
@@ -129,16 +138,9 @@ def _set_up(clone: Path) -> None:
             raise SetUpError(f"{last_lines}\nThe set-up failed. Its whole log is {log}.\n{_advice(clone)}")
 
 
-def _check_may_set_up(clone: Path) -> None:
-    if os.name == "nt":
-        raise SetUpError(
-            f'On Windows, use the `council` command in place of this script. To get it: pip install "{clone}[documents]"'
-        )
-    if sys.argv[1:2] == ["--guarded"]:
-        raise SetUpError(
-            "This copy must download its dependencies once, which --guarded does not do. First run: "
-            f"{shlex.quote(str(clone / LAUNCHER))} doctor --json"
-        )
+def _use_the_command(clone: Path) -> SetUpError:
+    install = f'pip install "{clone}[documents]"'
+    return SetUpError(f"On Windows, use the `council` command in place of this script. To get it: {install}")
 
 
 def _advice(clone: Path) -> str:
@@ -152,7 +154,6 @@ def main() -> None:
     clone = Path(__file__).resolve().parents[2]
     try:
         if not is_ready(clone):
-            _check_may_set_up(clone)
             _set_up(clone)
     except SetUpError as error:
         print(error, file=sys.stderr)

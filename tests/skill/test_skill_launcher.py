@@ -13,6 +13,7 @@ import pytest
 from skill_support import copy_project, snapshot
 
 from council_graph import skill
+from council_graph.skill import bootstrap
 
 # It reports each install to the test over a socket, and waits to be told how that ends.
 FAKE_UV = """\
@@ -117,6 +118,13 @@ def test_a_guarded_call_sets_nothing_up(machine):
     assert snapshot(machine.root) == before
     machine.set_up()
     assert status(machine.start("--guarded", "doctor")) == 7
+
+
+def test_on_windows_a_copy_points_to_the_installed_command(monkeypatch, capsys):
+    with monkeypatch.context() as windows, pytest.raises(SystemExit, match="2"):
+        windows.setattr(sys, "platform", "win32")
+        bootstrap.main()
+    assert "use the `council` command" in capsys.readouterr().err
 
 
 def test_two_starts_share_one_set_up(machine):
