@@ -24,6 +24,8 @@ _ANNOTATIONS = {
     "result": _READS,
     "followup": _DEBATES,
     "revisit": _DEBATES,
+    "list_decisions": _READS,
+    "outcome": ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False),
 }
 
 

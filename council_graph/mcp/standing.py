@@ -6,6 +6,7 @@ from council_graph.debate.result import HostRequest
 from council_graph.mcp.paging import PAGE_BYTES, page_of
 from council_graph.mcp.relay import Relay
 from council_graph.mcp.words import say
+from council_graph.report.asker import undermined
 from council_graph.report.markdown import render_advice, render_followup
 from council_graph.report.result import Result
 from council_graph.report.text import blocks, one_line
@@ -22,11 +23,13 @@ def standing(run: Run, result: Result | None, *, is_followup: bool = False, page
     if result.status == "waiting":
         return _waiting(run, result)
     head = {"run": run.id, "status": result.status}
+    offer = say("undermined") if undermined(result) else None
     if is_followup and result.followups:
-        answered = blocks(say("answered", **head), render_followup(result, result.followups[-1]))
+        answered = blocks(say("answered", **head), offer, render_followup(result, result.followups[-1]))
         return page_of(answered, page, f'result(run="{run.id}", part="{FOLLOWUP}"')
     verdict = blocks(
         say("verdict", **head),
+        offer,
         say("open_followup", **head) if run.manifest().followup else None,
         say("not_blind") if result.lightweight else None,
         render_advice(result),
@@ -45,6 +48,12 @@ def receipt(run: Run, result: Result, answered: Collection[str]) -> str:
 def _waiting(run: Run, result: Result) -> str:
     if not (requests := _unanswered(run, result)):
         return say("stopped", run=run.id)
+    if questions := requests[0].questions:
+        asked = [
+            say("question", number=n, text=one_line(question.text), assumption=one_line(question.assumption))
+            for n, question in enumerate(questions, 1)
+        ]
+        return say("questions", run=run.id, questions="\n".join(asked))
     if result.lightweight or requests[0].step == FOLLOWUP:
         return blocks(say("yours", run=run.id), *_prompts(run, requests, alone=False))
     listed = "\n".join(f"- {_title(request)}" for request in requests)

@@ -9,17 +9,27 @@ from typing import Annotated, Any, Literal
 from mcp.server.mcpserver import Context, Image
 from pydantic import BaseModel, Field
 
+from council_graph.concurrency import in_thread
 from council_graph.debate.request import SourceText
+from council_graph.debate.result import Went
 from council_graph.mcp.jobs import Job, Jobs, is_busy_elsewhere
 from council_graph.mcp.paging import page_of
 from council_graph.mcp.relay import Relay
 from council_graph.mcp.roots import Roots
 from council_graph.mcp.standing import FOLLOWUP, receipt, standing
 from council_graph.mcp.words import about, say
+from council_graph.memory.listing import list_decisions
+from council_graph.memory.outcomes import outcome
 from council_graph.paths import store_home
 from council_graph.report.formats import render
-from council_graph.report.text import one_line
+from council_graph.report.listing import render_rows
+from council_graph.report.markdown import plain_title
+from council_graph.report.past_decision import how_it_went
+from council_graph.report.text import blocks, one_line
 from council_graph.runs.store import Run, find_run
+
+# So many fit a page, in any script.
+_MOST_ROWS = 25
 
 RunId = Annotated[str, about("run")]
 Files = Annotated[list[str] | None, about("files")]
@@ -53,13 +63,26 @@ class Tools:
         depth: Annotated[str, about("depth")] = "",
         one_round: Annotated[bool | None, about("one_round")] = None,
         research: Annotated[bool | None, about("research")] = None,
+        ask: Annotated[bool, about("ask")] = False,
+        recall: Annotated[bool | None, about("recall")] = None,
     ) -> str:
         from council_graph.mcp import work
 
         material = {"files": files, "sources": sources, "explore": explore, "research": research}
         form = {"mode": mode, "options": options, "members": members, "depth": depth, "one_round": one_round}
-        debate = work.convene(self.roots, question, sub_agents=sub_agents, **material, **form)
-        return await self._report(self.jobs.start(debate), context)
+        unrecalled: list[str] = []
+        debate = work.convene(
+            self.roots,
+            question,
+            unrecalled,
+            sub_agents=sub_agents,
+            ask=ask,
+            recall=recall,
+            **material,
+            **form,
+        )
+        report = await self._report(self.jobs.start(debate), context)
+        return blocks(report, say("related", runs=", ".join(unrecalled)) if unrecalled else None)
 
     async def answer(
         self,
@@ -67,11 +90,14 @@ class Tools:
         run: RunId,
         answers: Annotated[list[Answer] | None, about("answers")] = None,
         skip: Annotated[list[str] | None, about("skip")] = None,
+        note: Annotated[list[str] | str, about("note")] = "",
+        files: Files = None,
+        sources: Sources = None,
     ) -> str:
         from council_graph.mcp import work
 
         found = self._find(run)
-        going_on = work.resume(self.roots, found, skip or [])
+        going_on = work.resume(self.roots, found, skip or [], note or None, files=files, sources=sources)
         replies = {given.request: given.reply for given in answers or []}
         saved, is_followup = found.result(), found.manifest().followup is not None
         Relay(found).post(replies)
@@ -128,6 +154,30 @@ class Tools:
         found = self._finished(run)
         debate = work.revisit(self.roots, found, text, sub_agents=sub_agents, files=files, sources=sources)
         return await self._report(self.jobs.start(debate), context)
+
+    async def list_decisions(
+        self,
+        words: Annotated[str, about("words")] = "",
+        due: Annotated[bool, about("due")] = False,
+    ) -> str:
+        rows = await in_thread(lambda: list_decisions(words, due=due))
+        more = say("more_rows", count=len(rows) - _MOST_ROWS) if len(rows) > _MOST_ROWS else None
+        return blocks(render_rows(rows[:_MOST_ROWS]), more) or say("no_rows")
+
+    async def outcome(
+        self,
+        run: RunId,
+        text: Annotated[str, about("outcome")],
+        went: Annotated[Went, about("went")],
+        not_followed: Annotated[bool, about("not_followed")] = False,
+    ) -> str:
+        found = self._finished(run)
+        before = found.result()
+        result = await in_thread(lambda: outcome(found.id, text, went=went, not_followed=not_followed))
+        recorded = say(
+            "recorded", run=found.id, title=plain_title(result), went=how_it_went(result.outcomes[-1])
+        )
+        return blocks(recorded, *result.warnings[len(before.warnings) if before else 0 :])
 
     def _find(self, reference: str) -> Run:
         job = self.jobs.latest(reference)

@@ -67,7 +67,7 @@ def test_sub_agents_may_answer_at_once_each_through_a_server_of_its_own(call, op
 def test_a_bad_reply_goes_back_to_whoever_gave_it(call, openings):
     run, (first, second) = openings
     again = call("answer", run=run, answers=[{"request": first, "reply": "I approve."}])
-    assert "# Correction needed" in again and '"request": "t1-2"' in again and second not in again
+    assert "# Correction needed" in again and f'"request": "{first[:-1]}2"' in again and second not in again
     with pytest.raises(Refused, match="not a waiting request"):
         call("answer", run=run, answers=[reply_to(run, first)])
 

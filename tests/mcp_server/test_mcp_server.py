@@ -89,8 +89,11 @@ def test_a_failed_run_says_why_and_goes_on(model):
 def test_no_tool_takes_a_model_or_an_address_and_each_says_what_it_does():
     with connected() as call:
         tools = call.portal.call(call.client.list_tools).tools
-    assert [tool.name for tool in tools] == ["convene", "answer", "result", "followup", "revisit"]
-    assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["result"]
+    assert (
+        " ".join(tool.name for tool in tools)
+        == "convene answer result followup revisit list_decisions outcome"
+    )
+    assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["result", "list_decisions"]
     for tool in tools:
         for name, argument in tool.input_schema["properties"].items():
             assert argument["description"] and not any(word in name for word in ("model", "url", "key"))
