@@ -74,7 +74,7 @@ Passage = Annotated[str, bound(0, 260)]
 Paragraphs = Annotated[str, _filled, bound(0, 480)]
 # Always asked for as text, but a reply without it is still of use.
 Prose = Annotated[str, BeforeValidator(lambda value: value or "")]
-# Never null in the schema, since Claude allows few unions. Whatever comes is kept, for `sums.py` to read.
+# Never null in the schema, since Claude allows few unions. Whatever comes is kept, so it never costs a repair.
 Written = Annotated[str, BeforeValidator(lambda value: "" if value is None else str(value))]
 Grade = Annotated[Severity, _lower]
 Confidence = Annotated[int, Field(ge=1, le=10), BeforeValidator(_out_of_ten)]
@@ -167,7 +167,7 @@ class MapReply(Reply):
     personas: list[Composed]
     own_answer: Prose = ""
     # Only so that the model sees what it already knows before it asks. It is not kept.
-    deciding_facts: Annotated[Prose, bound(0, 260)] = ""
+    deciding_facts: Annotated[Written, bound(0, 260)] = ""
     questions: Annotated[list[Put], BeforeValidator(lambda value: value or []), bound(3, 3)] = []
     unanswered: Unanswered = []
 
@@ -203,7 +203,7 @@ class Reasoned(Reply):
 class VerdictReply(Reply):
     rulings: Annotated[list[Ruled], bound(0, 2)] = []
     # Only so that the model weighs the drafts before it writes. It is not kept.
-    comparison: Prose = ""
+    comparison: Written = ""
     advice: Prose = ""
     reasons: Annotated[list[Reasoned], bound(3, 2, least=1)]
     evidence: Citations = []

@@ -44,6 +44,12 @@ def test_nothing_to_ask_costs_no_call_and_without_ask_no_words():
     assert "questions" not in may_not.calls[0].schema["properties"]
 
 
+def test_deciding_facts_written_as_a_list_cost_no_repair():
+    listed = {"deciding_facts": ["The load: given.", "The runway: given."]}
+    result, model = debate(lambda call: listed, store=True, **SMALL)
+    assert result.status == "complete" and len(model.asked("map_domain")) == 1
+
+
 def test_an_answer_reframes_the_debate_and_can_be_quoted():
     quoting = {"evidence": [{"claim": "It is busy.", "source": "S1", "quote": ANSWER}]}
     waiting, model = debate(asking(["Q2"], realist=quoting), store=True, **SMALL)
