@@ -11,8 +11,8 @@ from council_graph.report.result import CouncilRunError, Result
 from council_graph.runs.folder import Locked
 from council_graph.runs.store import Run
 
-# The shortest time-out of a known client is 60 seconds.
-WAIT_SECONDS = 40.0
+# The shortest time-out of a known client is 60 seconds, and the first call also waits for imports.
+WAIT_SECONDS = 30.0
 _GLANCE_SECONDS = 0.25
 
 Work = Callable[[Callable[[CouncilEvent], None]], Awaitable[Result]]
@@ -34,7 +34,7 @@ class Job:
             await asyncio.wait([self.task], timeout=_GLANCE_SECONDS)
             for line in self.lines[told:]:
                 await progress(told := told + 1, None, line)
-        return self.task.result() if self.task.done() else None
+        return self.task.result() if self.task.done() and not self.task.cancelled() else None
 
     async def _do(self, work: Work, after: "Job | None") -> Result:
         if after:
@@ -59,17 +59,25 @@ class Jobs:
         self._jobs: list[Job] = []
 
     def start(self, work: Work, run: Run | None = None, *, is_followup: bool = False) -> Job:
-        earlier = self.latest(run.id) if run else None
-        if earlier and earlier.task.done():
-            self.forget(earlier)
-        self._jobs.append(job := Job(work, run.id if run else None, earlier, is_followup))
+        job = Job(work, run.id if run else None, self.latest(run.id) if run else None, is_followup)
+        self._jobs.append(job)
         return job
+
+    def interrupt(self, run: Run) -> None:
+        """It costs the calls in flight. A job that has not spoken yet may still have a note to store."""
+        for job in self._jobs:
+            if job.run_id == run.id and job.lines and not job.is_followup:
+                job.task.cancel()
 
     def latest(self, run_id: str) -> Job | None:
         return next((job for job in reversed(self._jobs) if run_id in (job.ticket, job.run_id)), None)
 
     def forget(self, job: Job) -> None:
-        self._jobs = [other for other in self._jobs if other is not job]
+        """With those that it came after."""
+        held = self._jobs
+        if job in held:
+            end = held.index(job) + 1
+            self._jobs = [other for other in held[:end] if other.run_id != job.run_id] + held[end:]
 
     async def stop(self) -> None:
         """Finished turns reach the store, and programs that were taking a turn are ended."""

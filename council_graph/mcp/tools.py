@@ -101,6 +101,8 @@ class Tools:
         replies = {given.request: given.reply for given in answers or []}
         saved, is_followup = found.result(), found.manifest().followup is not None
         Relay(found).post(replies)
+        if note or files or sources:  # or they would wait for the verdict, and come too late
+            self.jobs.interrupt(found)
         job = self.jobs.start(going_on, found, is_followup=is_followup)
         from_sub_agent = saved and not (saved.lightweight or is_followup)
         return await self._report(job, context, [*replies] if from_sub_agent else [])

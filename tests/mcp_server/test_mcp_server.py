@@ -63,6 +63,18 @@ def test_slow_reading_and_a_slow_model_give_a_run_to_poll(model, gate, monkeypat
         assert status_of(call.finish(second)) == "complete"
 
 
+def test_a_note_reaches_a_debate_that_is_under_way(model, gate, monkeypatch):
+    monkeypatch.setattr(jobs, "WAIT_SECONDS", 0.01)
+    model.intercept = holding("verdict", gate, reached := threading.Event())
+    with connected() as call:
+        run = run_of(call("convene", **SMALL))
+        assert reached.wait(60)
+        model.intercept = None
+        verdict = call.finish(call("answer", run=run, note="We hired."))
+        assert status_of(verdict) == "complete" and call("result", run=run_of(verdict)) == verdict
+    assert "We hired." in model.requests[-1].prompt and len(model.requests) == 5
+
+
 def test_an_error_between_calls_reaches_the_next(gate, monkeypatch):
     monkeypatch.setattr(jobs, "WAIT_SECONDS", 0.01)
     read = arguments.read_files
