@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import os
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
@@ -87,7 +88,8 @@ class _PipeWokenLoop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
         super().__init__()
         reader, self._wake_up = os.pipe()
-        os.set_blocking(self._wake_up, False)
+        if sys.platform != "win32":
+            os.set_blocking(self._wake_up, False)
         self.add_reader(reader, os.read, reader, 4096)
 
     def call_soon_threadsafe(self, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]

@@ -101,11 +101,10 @@ def _check_model(name: str, operator: Settings) -> None:
 
 def _is_offered(provider: str, operator: Settings) -> bool:
     """A provider that needs no key would otherwise let a caller reach a port on the server's machine."""
-    own = (operator.model, operator.moderator_model, *operator.member_models.values())
     return (
         bool(PROVIDERS[provider].key_variables)
         or any(os.environ.get(variable) for variable in PROVIDERS[provider].url_variables)
-        or any(str(model).startswith(f"{provider}:") for model in own)
+        or any(name.startswith(f"{provider}:") for name in operator.names)
     )
 
 

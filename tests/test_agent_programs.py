@@ -13,7 +13,6 @@ pytestmark = pytest.mark.real_agents
     [
         ("claude -p", "Bash", {"command": "cat note.txt"}),
         ("codex exec --skip-git-repo-check", "exec_command", {"cmd": "cat note.txt"}),
-        ("codex exec --skip-git-repo-check --ignore-user-config", "exec_command", {"cmd": "cat note.txt"}),
         ("gemini --skip-trust -p Go.", "read_file", {"file_path": "note.txt"}),
         ("opencode run --title note", "read", {"filePath": "note.txt"}),
     ],

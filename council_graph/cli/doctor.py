@@ -12,6 +12,7 @@ from council_graph.errors import CouncilInputError
 from council_graph.paths import store_home
 from council_graph.report.text import printable
 from council_graph.skill import installs
+from council_graph.speakers.agents.speaker import PROGRAMS, offer
 from council_graph.speakers.lineup import EVERYONE, choose_lineup, planned_labels
 
 
@@ -29,6 +30,7 @@ def doctor(flags: Namespace) -> int:
     council_model, model = _model(has_skill)
     checks = [
         ("model", model),
+        ("agents", _agents()),
         ("search", _search(has_skill)),
         ("documents", _documents()),
         ("store", _store()),
@@ -52,9 +54,10 @@ def _model(has_skill: bool) -> tuple[str | None, Check]:
         if has_skill and not settings.model and planned_labels(settings)[EVERYONE] == "local":
             how = "To debate from the terminal, set COUNCIL_MODEL and its key."
             return None, Check(False, f"Optional: the skill uses your agent's model. {how}", optional=True)
-        speaker = choose_lineup(settings)[EVERYONE]
+        lineup = choose_lineup(settings)
     except CouncilInputError as error:
         return None, Check(False, str(error))
+    speaker = lineup[EVERYONE]
     if speaker.small:
         shallow = f"{speaker.label}, whose advice is shallow"
         if has_skill:
@@ -63,9 +66,19 @@ def _model(has_skill: bool) -> tuple[str | None, Check]:
         return None, Check(False, f"Only {shallow}. Set COUNCIL_MODEL and its key, or use the skill.")
     if settings.model or settings.api_key:
         council_model = None if speaker.label == "host" else speaker.label
-        return council_model, Check(True, f"{speaker.label}, set for the council.")
+        labels = ", ".join(dict.fromkeys(lineup.labels.values()))
+        return council_model, Check(True, f"{labels}, set for the council.")
     stray = "since OPENAI_API_KEY is set. The skill uses it only if COUNCIL_MODEL names it."
     return None, Check(True, f"{speaker.label}, {stray}")
+
+
+def _agents() -> Check:
+    if flag := offer():
+        return Check(True, f"Installed; their logins were not checked. To seat them on your own plan: {flag}")
+    titles = ", ".join(program.title for program in PROGRAMS.values())
+    return Check(
+        False, f"Optional: none is installed. These can take seats with no key: {titles}.", optional=True
+    )
 
 
 def _search(has_skill: bool) -> Check:

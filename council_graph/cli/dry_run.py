@@ -27,22 +27,28 @@ def dry_run(admitted: Admitted, flags: Namespace) -> int:
     return 0
 
 
+def _cost(planned: Estimate) -> str:
+    cost, agents = planned.cost_usd, [model for model in planned.models if model.startswith("agent:")]
+    priced = f"about {dollars(cost['least'])} to {dollars(cost['most'])}" if cost else "no list price"
+    if not agents:
+        return priced if cost else f"{priced} for this model"
+    plans = "agents' calls count against your own plans, or the keys that they are set up with"
+    return plans if agents == planned.models else f"{plans}; {priced} for the other models"
+
+
 def _describe(planned: Estimate) -> str:
     def span(amount: Range) -> str:
         return f"{amount.least:,}" if amount.least == amount.most else f"{amount.least:,} to {amount.most:,}"
 
-    cost = planned.cost_usd
     lines = [
         f"Mode: {inline(planned.mode)}, depth: {inline(planned.depth)}"
         + (", with research" if planned.research else ""),
-        f"Model: {inline(planned.model)}",
+        f"Model{'s' * (len(planned.models) > 1)}: {inline(', '.join(planned.models))}",
         f"Members: {span(planned.members)}",
         f"Rounds: {span(planned.rounds)}",
         f"Calls: {span(planned.calls)}, or {planned.most_calls_with_repairs} if every reply needed two repairs",
         f"Tokens: about {span(planned.tokens)}, not counting a model's hidden reasoning",
-        f"Cost: about {dollars(cost['least'])} to {dollars(cost['most'])}"
-        if cost
-        else "Cost: no list price for this model",
+        f"Cost: {_cost(planned)}",
     ]
     if planned.max_lookups:
         lines.append(

@@ -48,13 +48,15 @@ def resume_command(run_id: str, flags: Namespace) -> str:
     for path in flags.explore or []:
         words += ["--explore", lasting_path(Path(path).expanduser())]
     if flags.journal and not _in_project(flags.journal):
-        words += ["--journal", str(flags.journal.resolve())]
+        words += ["--journal", flags.journal.resolve().as_posix()]
     return command_line(words, flags)
 
 
 def command_line(start: list[str], flags: Namespace) -> str:
     """`start`, then the flags for seats, the address and the output, but never a password in a URL."""
     words = [GUARDED, *start] if "guarded" in flags else list(start)
+    if flags.models:
+        words += ["--models", flags.models]
     if flags.moderator_model:
         words += ["--moderator-model", flags.moderator_model]
     for pair in flags.member_models or []:
@@ -70,11 +72,10 @@ def command_line(start: list[str], flags: Namespace) -> str:
 
 def lasting_path(path: Path) -> str:
     """Relative within the project, so that a command still works after the project's folder is renamed."""
-    return (
-        f"./{os.path.relpath(path.resolve())}".removesuffix("/.")
-        if _in_project(path)
-        else str(path.resolve())
-    )
+    # With forward slashes, which Windows takes too, it seldom needs quotes, on which shells differ.
+    if _in_project(path):
+        return f"./{Path(os.path.relpath(path.resolve())).as_posix()}".removesuffix("/.")
+    return path.resolve().as_posix()
 
 
 def _in_project(path: Path) -> bool:

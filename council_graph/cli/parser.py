@@ -139,7 +139,13 @@ def _files(add: Callable[..., Any]) -> None:
 
 def _models(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("models and limits").add_argument
-    add("--model", metavar="M", help="provider:model, local[:HUB_ID_OR_FOLDER], host, or 'cmd:PROGRAM ARGS'")
+    add(
+        "--model",
+        metavar="M",
+        help="provider:model; agent:claude, codex, gemini or opencode; local[:HUB_ID_OR_FOLDER]; host; "
+        "or 'cmd:PROGRAM ARGS'",
+    )
+    add("--models", metavar="A,B", help="deal the seats among these; the first moderates")
     add("--moderator-model", metavar="M", help="another model for the moderator")
     add(
         "--member-model",
@@ -149,7 +155,7 @@ def _models(parser: ArgumentParser) -> None:
         help="one member's model (repeatable)",
     )
     add("--base-url", metavar="URL", help="an OpenAI-compatible server")
-    add("--timeout", type=float, metavar="S", help="one turn's deadline, retries included (600)")
+    add("--timeout", type=float, metavar="S", help="one turn's deadline, retries included (600; agents 1800)")
     add("--concurrency", type=int, metavar="N", help="the most calls at once")
     add("--token-budget", type=int, metavar="N", help="stop the rounds in time to keep within this")
 

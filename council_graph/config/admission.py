@@ -107,6 +107,10 @@ def _new_debate(text: str, request: Request, settings: Settings, catalog: Catalo
         raise CouncilInputError(
             "--lightweight has one model play every member, so it cannot go with --member-model."
         )
+    if plan.lightweight and len(settings.models) > 1:
+        raise CouncilInputError(
+            "--lightweight has one model play every member, so it cannot go with --models."
+        )
     return Debate(plan=plan, sources=sources)
 
 

@@ -28,6 +28,7 @@ PathLike = str | os.PathLike[str]
 
 class ModelArguments(TypedDict, total=False):
     model: "str | Runnable[Any, Any] | None"
+    models: "str | Sequence[str | Runnable[Any, Any]] | None"
     moderator_model: "str | Runnable[Any, Any] | None"
     member_models: "Mapping[str, str | Runnable[Any, Any]] | Sequence[str] | None"
     base_url: str | None

@@ -1,10 +1,11 @@
 """Settings, in order: arguments, the environment, the project's council.toml, the user's own.
 
 A project file or a stored run may be a stranger's work, so neither can set an address, a command,
-a download or a path outside the project.
+a download, an installed agent or a path outside the project.
 """
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +22,8 @@ from council_graph.sources.small_files import parse, read_small_file, validate
 FILE_NAME = "council.toml"
 DEFAULT_MODEL = "openai:gpt-5.6-luna"
 DEFAULT_TIMEOUT = 600.0
+# An agent thinks, and looks things up, for minutes.
+AGENT_TIMEOUT = 1800.0
 DEFAULT_LOOKUPS = 20
 _DEBATE_KEYS = (
     "mode",
@@ -37,7 +40,7 @@ _DEBATE_KEYS = (
     "seed",
 )
 _RUN_KEYS = (
-    *("model", "moderator_model", "member_models", "base_url"),
+    *("model", "models", "moderator_model", "member_models", "base_url"),
     *("timeout", "concurrency", "token_budget", "max_source_chars", "max_lookups", "journal", "recall"),
 )
 _NO_FOLDERS = ("", "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1")
@@ -47,6 +50,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     model: Any = None
+    # To deal among the members. `model` is then the first of them.
+    models: tuple[Any, ...] = ()
     moderator_model: Any = None
     member_models: dict[str, Any] = {}
     base_url: str | None = Field(default=None, repr=False)
@@ -91,8 +96,17 @@ class Settings(BaseModel):
         return _name(self.main_model or "local").partition(":")[0] == "local"
 
     @property
+    def names(self) -> list[str]:
+        """Of the models that were set, for any seat."""
+        return _names(dict(self))
+
+    @property
+    def seats_agents(self) -> bool:
+        return any(name.startswith("agent:") for name in self.names)
+
+    @property
     def hosted(self) -> bool:
-        return "host" in map(_name, (self.model, self.moderator_model, *self.member_models.values()))
+        return "host" in self.names
 
     @property
     def can_search(self) -> bool:
@@ -102,10 +116,12 @@ class Settings(BaseModel):
 def load_settings(given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> Settings:
     """`remembered` is what a stored run or a server's caller asks for. It ranks just below `given`."""
     arguments = {key: value for key, value in given.items() if value is not None and value != {}}
+    arguments = _with_first_model(arguments, "--models")
     environment, older_names = _from_environment("COUNCIL_"), _from_environment("AGENT_COUNCIL_")
     user = _from_file(user_config_dir() / FILE_NAME, trusted=True)
     project = _from_file(project_root() / FILE_NAME, trusted=False)
     asked = {key: value for key, value in (remembered or {}).items() if value is not None}
+    asked = _with_first_model(asked, "the run's models")
     _distrust(asked, "the run's settings")
 
     merged = {**user, **project, **older_names, **environment, **asked, **arguments}
@@ -123,7 +139,30 @@ def load_settings(given: Mapping[str, Any], remembered: Mapping[str, Any] | None
     if "base_url" in merged and not _served_model([with_key]):
         merged["key_model"] = merged["url_model"]
     merged["key_url"] = with_key.get("base_url")
-    return validate("Bad setting", Settings, merged)
+    settings = validate("Bad setting", Settings, merged)
+    slow = settings.seats_agents and "timeout" not in merged
+    return settings.model_copy(update={"timeout": AGENT_TIMEOUT}) if slow else settings
+
+
+def _with_first_model(layer: dict[str, Any], place: str) -> dict[str, Any]:
+    """`model` and `models` are one choice, so a place that sets either overrides both."""
+    if "models" not in layer:
+        return {**layer, "models": ()} if "model" in layer else layer
+    if "model" in layer:
+        raise CouncilInputError(
+            f"{place} cannot go with a single model. To choose the moderator's, use --moderator-model."
+        )
+    models = layer["models"].split(",") if isinstance(layer["models"], str) else layer["models"]
+    if not (isinstance(models, list | tuple) and models) or any(
+        m is None or not str(m).strip() for m in models
+    ):
+        raise CouncilInputError(f"{place} takes a list with no blanks, as in agent:claude,agent:codex.")
+    return {**layer, "model": models[0], "models": models}
+
+
+def _names(layer: Mapping[str, Any]) -> list[str]:
+    own = (layer.get("moderator_model"), *layer.get("member_models", {}).values())
+    return [name for name in map(_name, (layer.get("model"), *layer.get("models", ()), *own)) if name]
 
 
 def _name(model: object) -> str:
@@ -132,15 +171,15 @@ def _name(model: object) -> str:
 
 def _served_model(layers: list[dict[str, Any]]) -> str | None:
     """The first model named that a server runs."""
-    names = (model.strip() for layer in layers if isinstance(model := layer.get("model"), str))
-    return next((name for name in names if name.partition(":")[0] not in ("host", "local", "cmd")), None)
+    names = (_name(model) for layer in layers for model in layer.get("models") or [layer.get("model")])
+    unserved = re.compile(r"$|agent:|(host|local|cmd)(:|$)")
+    return next((name for name in names if not unserved.match(name)), None)
 
 
 def _from_environment(prefix: str) -> dict[str, Any]:
-    values = {
-        key: os.environ.get(prefix + key.upper(), "").strip() for key in ("model", "api_key", "base_url")
-    }
-    return {key: value for key, value in values.items() if value}
+    keys = ("model", "models", "api_key", "base_url")
+    values = {key: os.environ.get(prefix + key.upper(), "").strip() for key in keys}
+    return _with_first_model({key: value for key, value in values.items() if value}, f"{prefix}MODELS")
 
 
 def _from_file(path: Path, *, trusted: bool) -> dict[str, Any]:
@@ -155,9 +194,11 @@ def _from_file(path: Path, *, trusted: bool) -> dict[str, Any]:
             raise CouncilInputError(f"{path}: api_key: keys do not belong in files. Set COUNCIL_API_KEY.")
         if key not in (*_RUN_KEYS, *_DEBATE_KEYS):
             raise CouncilInputError(f"{path}: {unknown('setting', key, (*_RUN_KEYS, *_DEBATE_KEYS))}")
+    values = _with_first_model(values, f"{path}: models")
     validate(path, Request, {key: values[key] for key in _DEBATE_KEYS if key in values})
     given = validate(path, Settings, {key: values[key] for key in _RUN_KEYS if key in values})
     models = {f"member_models.{seat}": model for seat, model in given.member_models.items()}
+    models |= {f"models.{number}": model for number, model in enumerate(given.models)}
     for key, model in {"model": given.model, "moderator_model": given.moderator_model, **models}.items():
         if not isinstance(model, str | None):
             raise CouncilInputError(f'{path}: {key}: give a name in quotes, such as "ollama:qwen3".')
@@ -179,16 +220,12 @@ def _distrust(values: Mapping[str, Any], place: str) -> None:
         raise CouncilInputError(f"{place}: api_key: set COUNCIL_API_KEY instead.")
     if "base_url" in values:
         raise CouncilInputError(f"{place}: base_url: a shared file cannot set an address. {instead}")
-    for model in (
-        values.get("model"),
-        values.get("moderator_model"),
-        *values.get("member_models", {}).values(),
-    ):
-        if (
-            model is not None
-            and str(model).strip().partition(":")[0] in ("cmd", "local")
-            and model != "local"
-        ):
+    for name in _names(values):
+        if name.startswith("agent:"):
+            raise CouncilInputError(
+                f"{place}: model: a shared file cannot choose an agent, which would use your plan. {instead}"
+            )
+        if name.partition(":")[0] in ("cmd", "local") and name != "local":
             raise CouncilInputError(
                 f"{place}: model: a shared file cannot set a command or a download. {instead}"
             )

@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from council_graph.debate.agenda import panel_sizes
 from council_graph.debate.budget import MOST_CALLS, calls_to_come, spent, tokens_needed
+from council_graph.debate.dealing import deal
 from council_graph.debate.pricing import price
 from council_graph.debate.record import Debate, HeldStep
 from council_graph.debate.schedule import foresee
@@ -20,6 +21,8 @@ class Estimate(BaseModel):
     mode: str
     depth: str
     model: str
+    # Of every seat, each once.
+    models: list[str]
     research: bool
     members: Range
     rounds: Range
@@ -38,6 +41,8 @@ def estimate(debate: Debate, lookups: int = 0) -> Estimate:
     plan = debate.plan
     fewest, most = panel_sizes(plan)
     shortest, longest = foresee(debate, fewest, again=False), foresee(debate, most, again=True)
+    panel = dict.fromkeys(member for held in longest for member in held.turn_ids)
+    debate = debate.on_models(deal(plan.models, panel))
     low, high = (
         calls_to_come(debate, shortest),
         calls_to_come(debate, longest, worst=True, lookups=lookups),
@@ -48,6 +53,7 @@ def estimate(debate: Debate, lookups: int = 0) -> Estimate:
         mode=plan.mode.id,
         depth=plan.depth,
         model=plan.model_of(""),
+        models=list(dict.fromkeys(plan.models.values())),
         research=plan.research,
         members=Range(least=fewest, most=most),
         rounds=Range(least=_rounds(shortest), most=_rounds(longest)),

@@ -36,7 +36,7 @@ async def ask_seat(
     """With `looks`, the seat may look things up, if the run has anything to look at."""
     exploring, lookups = looking(debate, context, seat, task.call) if looks else (None, None)
     answers = await ask(
-        context.lineup[seat],
+        context.lineup.dealt_to(debate.seats)[seat],
         replace(task, exploring=exploring, lookups=lookups),
         debate,
         timeout=context.settings.timeout,

@@ -29,7 +29,7 @@ def looking(
     if not (project or context.tools):
         return None, None
     roots = project.roots if project else []
-    if not context.lineup[seat].calls_tools:
+    if not context.lineup.dealt_to(debate.seats)[seat].calls_tools:
         places = {root.name_of(root.path): str(root.path) for root in roots}
         return Exploring(places, settings.max_lookups, own_tools=True), None
 

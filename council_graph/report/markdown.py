@@ -31,7 +31,12 @@ def render_markdown(result: ResultData, *, most_paragraphs: int | None = None) -
         blocks(
             render_verdict(result),
             _headed([*_index(result), *details.long_sections(result), *followups, *_analysis(result)]),
-            _headed([*asked_at_length(result), ("The council", panel(say, result.proposal))]),
+            _headed(
+                [
+                    *asked_at_length(result),
+                    ("The council", panel(say, result.proposal, result.moderator_model)),
+                ]
+            ),
             transcript(result, most_paragraphs),
             "---",
             details.usage_line(result.usage),

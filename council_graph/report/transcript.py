@@ -16,10 +16,10 @@ from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline
 
 
-def panel(say: Phrases, proposal: str | None) -> str:
+def panel(say: Phrases, proposal: str | None, moderator_model: str | None = None) -> str:
     if not say.members:
         return ""
-    mixed = len({seat.model for seat in say.members}) > 1
+    mixed = len({moderator_model, *(seat.model for seat in say.members)} - {None}) > 1
     seats = [
         f"**{say.in_full(seat.id)}**"
         + (f" — {inline(seat.background)}" if seat.background else "")
@@ -28,6 +28,7 @@ def panel(say: Phrases, proposal: str | None) -> str:
     ]
     return blocks(
         bullets(seats),
+        f"The moderator is on {inline(moderator_model)}." if mixed and moderator_model else None,
         "Names and backgrounds are fictional." if any(seat.fictional for seat in say.members) else None,
         proposal and f"**Proposal:** {inline(proposal)}",
         "**Options**",

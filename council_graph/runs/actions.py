@@ -6,6 +6,7 @@ from dataclasses import replace
 from council_graph.concurrency import in_thread
 from council_graph.config.admission import Admitted
 from council_graph.config.arguments import Arguments
+from council_graph.debate.dealing import undealt
 from council_graph.debate.members import MODERATOR, slug
 from council_graph.errors import CouncilInputError, Unguarded
 from council_graph.graph.context import RunContext, gather_context
@@ -16,10 +17,11 @@ from council_graph.runs.explored import noted_paths
 from council_graph.runs.folder import Locked
 from council_graph.runs.keeping import remembered_settings, with_journal_entry
 from council_graph.runs.notes import too_late
+from council_graph.runs.seating import agent_flags
 from council_graph.runs.store import Run, Setup, find_run
 from council_graph.speakers.lineup import EVERYONE, Lineup
 
-_MODEL_FLAGS = {"model", "moderator_model", "member_models", "base_url"}
+_MODEL_FLAGS = {"model", "models", "moderator_model", "member_models", "base_url"}
 
 
 async def convene(admitted: Admitted, arguments: Arguments) -> Result:
@@ -87,14 +89,21 @@ async def _context_for(run: Run, setup: Setup, arguments: Arguments) -> RunConte
         "command that your present settings do not give. Name it again with --model and --base-url, or "
         "name another in the same way to go on with that."
     )
+    if flags := agent_flags(setup):
+        moved = (
+            f"Run {run.id} was held on your installed agents, and a stored run cannot choose to use your plan. "
+            f"To go on with them, add: {flags}"
+        )
     arguments = replace(arguments, given={"explore": noted_paths(run), **arguments.given})
     settings = await in_thread(lambda: arguments.settings(remembered_settings(setup)))
     try:
         context = await in_thread(lambda: gather_context(settings))
     except CouncilInputError as error:
-        raise (
-            error if flagged or isinstance(error, Unguarded) else CouncilInputError(f"{moved}\n{error}")
-        ) from None
+        if isinstance(error, Unguarded) or {"model", "models"} & arguments.given.keys():
+            raise
+        if flags:
+            raise CouncilInputError(f"{error}\n{moved}" if flagged else moved) from None
+        raise error if flagged else CouncilInputError(f"{moved}\n{error}") from None
     now, named = context.lineup.fingerprints, _seats_named(arguments, context.lineup)
     for seat in {*now, *setup.fingerprints}:
         # A seat with no model of its own goes with everyone else.
@@ -110,6 +119,8 @@ def _seats_named(arguments: Arguments, lineup: Lineup) -> set[str]:
     given = arguments.given
     named = {slug(seat) for seat in given.get("member_models", {})}
     named |= {seat for seat, flag in ((EVERYONE, "model"), (MODERATOR, "moderator_model")) if flag in given}
+    if "models" in given:
+        named |= {EVERYONE, *undealt(lineup.speakers)}
     if "base_url" in given:
         named |= {seat for seat, speaker in lineup.speakers.items() if speaker.at_base_url}
     return named

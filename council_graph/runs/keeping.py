@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from council_graph.config.settings import Settings
+from council_graph.debate.dealing import undealt
 from council_graph.debate.members import MODERATOR
 from council_graph.debate.record import Plan
 from council_graph.errors import CouncilInputError, Unguarded
@@ -39,9 +40,12 @@ def remember(run: Run, context: RunContext, *, new_followup: bool = False) -> No
 
 def remembered_settings(setup: Setup) -> dict[str, Any]:
     models = dict(setup.models)
+    dealt = [models.pop(seat) for seat in undealt(models)]
+    main = models.pop(EVERYONE, None)
     return {
         **setup.model_dump(include=_LIMITS),
-        "model": models.pop(EVERYONE, None),
+        "model": None if dealt else main,
+        "models": dealt if dealt and all(dealt) else None,
         "moderator_model": models.pop(MODERATOR, None),
         "member_models": {seat: model for seat, model in models.items() if model},
         "journal": remembered_journal(setup),

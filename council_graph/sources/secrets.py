@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from pathspec import GitIgnoreSpec
 
-_SECRET_NAMES = GitIgnoreSpec.from_lines(
+SECRET_PATTERNS = tuple(
     """
     .env .env[._-]* .env[0-9]* *.env *.env.local .envrc .flaskenv .dev.vars .dev.vars.* .secrets .vault-token
     *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx id_rsa id_dsa id_ecdsa id_ed25519
@@ -16,8 +16,10 @@ _SECRET_NAMES = GitIgnoreSpec.from_lines(
     .secrets.* secrets.*.json secrets.*.toml secrets.*.yaml secrets.*.yml env.local local.settings.json
     service-account.json service_account.json serviceaccountkey.json credentials.db rclone.conf .*_history
     *.tfstate *.tfstate.* *.tfvars *.tfvars.json
-    !*.example !*.sample !*.template !*.dist
     """.split()  # noqa: SIM905
+)
+_SECRET_NAMES = GitIgnoreSpec.from_lines(
+    [*SECRET_PATTERNS, "!*.example", "!*.sample", "!*.template", "!*.dist"]
 )
 # Common names, which hold a login only in these folders.
 _SECRET_PATHS = (".docker/config.json", ".codex/auth.json", "containers/auth.json", "gh/hosts.yml")

@@ -16,6 +16,7 @@ from langchain_core.messages import convert_to_openai_messages
 from council_graph.concurrency import in_thread, once
 from council_graph.errors import CouncilInputError
 from council_graph.prompting.conversation import Conversation
+from council_graph.speakers.agents.speaker import offer
 from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
@@ -60,7 +61,10 @@ class LocalSpeaker(Speaker):
 
     def _load(self) -> Any:
         if self._chosen_for_user:
-            _tell("No model or key is set, so the embedded model runs. `council doctor` shows other ways.")
+            flag = offer()
+            better = f"For far better advice, on your own plan, add {flag}" if flag else None
+            other = "`council doctor` shows other ways."
+            _tell(f"No model or key is set, so the embedded model runs. {better or other}")
         folder = self._fetch()
         with _engine_lock:
             return _engine(folder, self.label)

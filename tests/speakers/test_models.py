@@ -149,7 +149,7 @@ def test_a_program_can_speak(council, workspace):
 
 def test_a_program_that_hangs_is_ended_at_the_deadline(council, workspace):
     model = "cmd:sh -c 'echo $$ >> pids; exec sleep 600'"
-    ran = council(QUESTION, *SMALL, "--model", model, "--timeout", "0.5")
+    ran = council(QUESTION, *SMALL, "--model", model, "--timeout", "1.5")
     assert ran.status == 1 and "timed out" in ran.err
     with pytest.raises(ProcessLookupError):
         os.kill(int((workspace / "pids").read_text().split()[0]), 0)

@@ -26,11 +26,6 @@ model_providers.scripted.base_url = "{url}"
 model_providers.scripted.request_max_retries = 0
 model_providers.scripted.stream_max_retries = 0
 """
-# `exec --ignore-user-config` drops the file above, and no variable gives the address.
-_CODEX_WRAPPER = """#!/bin/sh
-case " $* " in *" --ignore-user-config "*) set -- "$@" {flags} ;; esac
-exec '{program}' "$@"
-"""
 _GEMINI = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
@@ -69,8 +64,6 @@ class Agents:
             "KF_RULE_CACHE_DIR": os.environ["KF_RULE_CACHE_DIR"],
         }
         codex = _CODEX.format(url=model.url)
-        flags = " ".join(f"-c '{line.replace(' = ', '=')}'" for line in codex.splitlines())
-        wrapper = _CODEX_WRAPPER.format(flags=flags, program=TOOLS / "node_modules/.bin/codex")
         provider = {"npm": "@ai-sdk/openai-compatible", "models": {"scripted": {}}}
         provider["options"] = {"baseURL": model.url, "apiKey": "dummy"}
         opencode = {"provider": {"scripted": provider}, "enabled_providers": ["scripted"]}
@@ -81,11 +74,10 @@ class Agents:
             self.home / ".config/opencode/opencode.json": json.dumps(
                 opencode | {"model": "scripted/scripted"}
             ),
-            self._bin / "codex": wrapper,
         }.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
-        (self._bin / "codex").chmod(0o755)
+        self._bin.mkdir()
         (self._bin / "council").symlink_to(Path(sys.executable).with_name("council"))
 
     def need(self, *programs):

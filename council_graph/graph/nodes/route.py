@@ -2,6 +2,7 @@
 
 from council_graph.debate.agenda import seat_panel
 from council_graph.debate.budget import tokens_needed
+from council_graph.debate.dealing import deal
 from council_graph.debate.events import Seated
 from council_graph.debate.outcome import seats_of
 from council_graph.debate.schedule import next_step
@@ -15,6 +16,7 @@ async def route(state: State, context: RunContext) -> Next:
     debate = read(state)
     assert debate.agenda is not None
     debate.seats = debate.seats or seat_panel(debate.plan, debate.agenda)
+    debate.plan.models = deal(debate.plan.models, (seat.id for seat in debate.seats))
     opening = next_step(debate)
     assert opening is not None
     budget, needed = context.settings.token_budget, tokens_needed(debate, opening)
@@ -31,4 +33,4 @@ async def route(state: State, context: RunContext) -> Next:
             proposal=debate.proposal,
         )
     )
-    return open_step(debate, opening, seats=debate.seats)
+    return open_step(debate, opening, seats=debate.seats, plan=debate.plan)
