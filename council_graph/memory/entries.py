@@ -54,12 +54,13 @@ def decided(home: Path, run_id: str) -> ResultData | None:
 def subject_of(result: ResultData) -> str:
     """What the decision was about, in the asker's words and the moderator's."""
     options = [option.label for option in result.options if len(option.id) == 1]
-    return "\n".join([result.topic or "", result.proposal or "", *options, result.question])
+    summary = result.verdict.summary if result.verdict else ""
+    return "\n".join([result.topic or "", *options, summary, result.question, result.proposal or ""])
 
 
 def detail_of(result: ResultData) -> str:
     verdict = result.verdict
     said = [*(happened.text for happened in result.outcomes), result.revisit.facts if result.revisit else ""]
     if verdict:
-        said += [verdict.summary, verdict.insight, *verdict.next_steps, verdict.advice or ""]
+        said += [verdict.insight, *verdict.next_steps, verdict.advice or ""]
     return "\n".join([result.domain or "", *said])

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from council_graph.errors import CouncilInputError
-from council_graph.memory.words import spaced
 from council_graph.paths import RUN_ID, confined
 
 T = TypeVar("T")
 
 # A change to the tables, or to what goes in them, takes a new name.
-_FILE = "decisions-1.sqlite"
+_FILE = "decisions-3.sqlite"
 _TABLES = """
 CREATE TABLE IF NOT EXISTS folders (id TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS verdicts (
@@ -29,7 +28,6 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
 _WAIT_SECONDS = 120
 # A file system's clock is coarse, so a folder that has just changed may change again under the same stamp.
 _SETTLED_NANOSECONDS = 2 * 10**9
-_INDEXED_CHARACTERS = 6_000
 
 
 def consult(home: Path, query: Callable[[sqlite3.Connection], T]) -> T:
@@ -108,6 +106,7 @@ def _forget(index: sqlite3.Connection, run_id: str) -> None:
 def _note(index: sqlite3.Connection, home: Path, run_id: str) -> None:
     # Only a run that has changed is opened, and what opens it takes most of `list --due`'s time to import.
     from council_graph.memory.entries import detail_of, row_of, subject_of
+    from council_graph.memory.words import keywords
     from council_graph.runs.store import Run
 
     row, result = row_of(Run(home, run_id))
@@ -118,7 +117,7 @@ def _note(index: sqlite3.Connection, home: Path, run_id: str) -> None:
     facts = (number, run_id, row["revisit_of"], _moment(result.created), row["review_on"], outcome_at)
     index.execute("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?)", facts)
     index.execute("INSERT INTO listed VALUES (?, ?)", (number, json.dumps(row)))
-    texts = (spaced(text[:_INDEXED_CHARACTERS]) for text in (subject_of(result), detail_of(result)))
+    texts = (" ".join(keywords(text)) for text in (subject_of(result), detail_of(result)))
     index.execute("INSERT INTO words (rowid, subject, detail) VALUES (?, ?, ?)", (number, *texts))
 
 

@@ -1,30 +1,73 @@
-"""Which past decisions are on the subject of a question."""
+"""Which past decisions are on the subject of a question.
 
-import re
+BM25 ranks, but its scores depend on the store, so they cannot say that nothing is related. Here a rare word is
+worth 1 in a store of any size, a common one less, and a decision is related if the words that it shares are enough.
+"""
+
+import math
 import sqlite3
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 from council_graph.memory.index import consult, decisions
-from council_graph.memory.words import spaced
+from council_graph.memory.words import weighed
 
 MOST = 3
+_ENOUGH = 1.5
+# A short question may not have that much to share, and a long one shares more by chance.
+_SHARE_OF_A_SHORT_QUESTION, _LEAST, _LONG_QUESTION = 0.55, 0.35, 15
+_IN_THE_DETAIL = 0.85
+# As if the store held this many other runs, so that a word in two runs of three is still rare.
+_UNSEEN_RUNS = 100
+_COMMONEST = 0.1
+_WITH_AN_OUTCOME = 1.5
+_SHARE_OF_THE_BEST = 0.45
 
 
 def related(home: Path, question: str) -> list[list[str]]:
-    """The closest first. Each decision is its runs, oldest first."""
-    return consult(home, lambda index: _related(index, question))
+    """The closest first. Each decision is the ids of its runs, oldest first."""
+    return consult(home, lambda index: _related(index, weighed(question)))
 
 
-def _related(index: sqlite3.Connection, question: str) -> list[list[str]]:
-    words = list(dict.fromkeys(re.findall(r"\w+", spaced(question[:2000]))))
-    words = [word for word in words if len(word) > 3 or not word.isascii()]
-    shared: Counter[int] = Counter()
-    for word in words:
-        found = index.execute("SELECT rowid FROM words WHERE subject MATCH ?", (f'"{word}"',))
-        shared.update(number for (number,) in found)
-    linked = decisions(index)
-    close = (f"{number:08x}" for number, count in shared.most_common() if count >= max(2, len(words) / 3))
-    return list({runs[0]: runs for run_id in close for runs in [linked.get(run_id, [run_id])]}.values())[
-        :MOST
+def _related(index: sqlite3.Connection, words: dict[str, float]) -> list[list[str]]:
+    shared, whole = _shared(index, words)
+    needed = min(_ENOUGH * math.sqrt(max(1, whole / _LONG_QUESTION)), _SHARE_OF_A_SHORT_QUESTION * whole)
+    ranked = [
+        (shared[number] * (_WITH_AN_OUTCOME if outcome_at else 1), created, run_id)
+        for number, run_id, created, outcome_at in index.execute(
+            "SELECT number, id, created, outcome_at FROM verdicts"
+        )
+        if shared.get(number, 0) >= max(needed, _LEAST)
     ]
+    ranked.sort(reverse=True)
+    linked = decisions(index)
+    close = (
+        linked.get(run_id, [run_id])
+        for score, _, run_id in ranked
+        if score >= _SHARE_OF_THE_BEST * ranked[0][0]
+    )
+    return list({runs[0]: runs for runs in close}.values())[:MOST]
+
+
+def _shared(index: sqlite3.Connection, words: dict[str, float]) -> tuple[dict[int, float], float]:
+    """The worth of the words that each run has, and of them all."""
+    runs = index.execute("SELECT count(*) FROM verdicts").fetchone()[0] + _UNSEEN_RUNS
+    shared: dict[int, float] = defaultdict(float)
+    whole, seen = 0.0, set()
+    for word, weight in words.items():
+        in_subject, in_detail = (_having(index, column, word) for column in ("subject", "detail"))
+        having = in_subject | in_detail
+        if having and (word[:3], having) in seen:  # another form of a word that has been counted
+            continue
+        seen.add((word[:3], having))
+        rarity = math.log(runs / max(1, len(having)), runs) ** 1.5
+        worth = weight * max(rarity, _COMMONEST)
+        whole += worth
+        for number in having:
+            shared[number] += worth if number in in_subject else worth * _IN_THE_DETAIL
+    return shared, whole
+
+
+def _having(index: sqlite3.Connection, column: str, word: str) -> frozenset[int]:
+    found = index.execute(f"SELECT rowid FROM words WHERE {column} MATCH ?", (f'"{word}"',))
+    return frozenset(number for (number,) in found)
