@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from council_graph.errors import CouncilInputError
     from council_graph.memory.listing import list_decisions
     from council_graph.memory.outcomes import outcome
+    from council_graph.memory.track import track_record
     from council_graph.report.result import CouncilRunError, Result
     from council_graph.tool import as_tool
 
@@ -26,6 +27,7 @@ __all__ = [
     "outcome",
     "resume",
     "revisit",
+    "track_record",
 ]
 
 _HOMES = {
@@ -36,6 +38,7 @@ _HOMES = {
     "as_tool": "tool",
     "list_decisions": "memory.listing",
     "outcome": "memory.outcomes",
+    "track_record": "memory.track",
 }
 
 

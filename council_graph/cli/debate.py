@@ -113,18 +113,20 @@ def _answer(waiting: Result, arguments: Arguments, flags: Namespace) -> int:
 def _present(result: Result, flags: Namespace, watch: Watch, is_followup: bool) -> None:
     answered = is_followup and result.status in ("complete", "partial") and bool(result.followups)
     answer = render_answer(result, "markdown") if answered else None
+    if flags.verdict_only and not answered:
+        answer = render(result, "markdown", verdict_only=True)
     next_command = resume_command(result.run_id, flags)
     if flags.format == "json" and (watch.hosted or result.status == "waiting"):
         deliver(host_json(result, Run(store_home(), result.run_id), next_command, answer), flags)
     elif result.status == "waiting":
         print(printable(host_text(result, next_command)))
     elif flags.format == "json":
-        deliver(render(result, "json"), flags)
+        deliver(render(result, "json", flags.verdict_only), flags)
     elif result.status == "failed" and (is_followup or all(turn.status != "ok" for turn in result.turns)):
         return  # there is nothing to show but the error
     elif answered:
         deliver(render_answer(result, flags.format), flags)
-    elif watch.showed_turns and is_for_a_person(flags):
+    elif watch.showed_turns and is_for_a_person(flags) and not flags.verdict_only:
         deliver(render_closing(result), flags)
     else:
-        deliver(render(result, flags.format), flags)
+        deliver(render(result, flags.format, flags.verdict_only), flags)

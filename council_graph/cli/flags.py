@@ -65,6 +65,8 @@ def command_line(start: list[str], flags: Namespace) -> str:
         words += ["--base-url", "URL" if "@" in flags.base_url or "?" in flags.base_url else flags.base_url]
     if flags.format != "markdown":
         words += ["--json"] if flags.format == "json" else ["--format", flags.format]
+    if getattr(flags, "verdict_only", False):
+        words.append("--verdict-only")
     if flags.output:
         words += ["--output", lasting_path(flags.output)]
     return f"{os.environ.get('COUNCIL_COMMAND') or 'council'} {shlex.join(words)}"

@@ -37,14 +37,14 @@ def _reads(given: str | Path, file: Path) -> bool:
     return False
 
 
-def deliver(text: str, flags: Namespace) -> None:
+def deliver(text: str, flags: Namespace, *, is_markdown: bool = True) -> None:
     if flags.output:
         try:
             flags.output.write_text(text, encoding="utf-8")
             return
         except OSError as error:
             complain(f"Cannot write {flags.output} ({error.strerror}), so the result is printed instead.")
-    if is_for_a_person(flags):
+    if is_markdown and is_for_a_person(flags):
         from council_graph.report.terminal import show_markdown
 
         show_markdown(text, sys.stdout)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from council_graph.errors import CouncilInputError
 
 GUARDED = "--guarded"
-FORMATS = ("markdown", "json", "html", "discord")
+FORMATS = ("markdown", "json", "html", "discord", "adr")
 _MODES = """modes:
   deliberate  stress-test a decision (the default)
   brainstorm  generate ideas and combine the best
@@ -164,6 +164,8 @@ def _output(parser: ArgumentParser, formats: Sequence[str] = FORMATS) -> Callabl
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=formats, default="markdown", help="markdown by default")
     add("--json", action="store_const", const="json", dest="format", help="the same as --format json")
+    if formats == FORMATS:
+        add("--verdict-only", action="store_true", help="the memo and dissent alone, to share")
     add("-o", "--output", type=Path, metavar="F", help="write the result to this file")
     add("-q", "--quiet", action="store_true", help="show no progress")
     add("-v", "--verbose", action="store_true", help="show tracebacks")
@@ -245,8 +247,10 @@ def _list(parser: ArgumentParser) -> None:
     parser.add_argument(
         "words", nargs="*", metavar="WORDS", help="only runs whose question or verdict has them all"
     )
-    parser.add_argument("--due", action="store_true", help="only decisions past their date, with no outcome")
-    _listing(parser)
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--due", action="store_true", help="only decisions past their date, with no outcome")
+    add("--record", action="store_true", help="how verdicts turned out; --format html draws a chart")
+    _output(parser, ("markdown", "json", "html"))
 
 
 def _eval(parser: ArgumentParser) -> None:

@@ -18,6 +18,10 @@ def resume(flags: Namespace) -> int:
 
 def followup(flags: Namespace) -> int:
     run = find_run(store_home(), flags.run)
+    if flags.verdict_only:
+        raise CouncilInputError(
+            f"--verdict-only would hide the answer. Use: council show {run.id} --verdict-only"
+        )
     from council_graph.cli import debate
 
     return debate.followup(run, flags)
@@ -41,5 +45,5 @@ def show(flags: Namespace) -> int:
             else f"unfinished. Run: council resume {run.id}"
         )
         raise CouncilInputError(f"Run {run.id} is {state}")
-    deliver(render(result, flags.format), flags)
+    deliver(render(result, flags.format, flags.verdict_only), flags)
     return 0

@@ -4,6 +4,7 @@ from council_graph.debate.result import Followup, ResultData, Turn
 from council_graph.report import details
 from council_graph.report.asker import exchange, undermining
 from council_graph.report.memo import fitted, memo_of
+from council_graph.report.past_decision import outcome_line
 from council_graph.report.phrases import Phrases, evidence_line, flag_line, lookups_line
 from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline, one_line, paragraphs
@@ -30,6 +31,7 @@ def render_markdown(result: ResultData, *, most_paragraphs: int | None = None) -
     return (
         blocks(
             render_verdict(result),
+            _headed([("How it turned out", how_it_turned_out(result))]),
             _headed([*_index(result), *details.long_sections(result), *followups, *_analysis(result)]),
             _headed(
                 [
@@ -127,6 +129,10 @@ def proposal(result: ResultData) -> str | None:
 def revisited_later(result: ResultData) -> str | None:
     later = ", ".join(map(inline, result.revisited_by))
     return f"> This verdict was later revisited, in run {later}." if later else None
+
+
+def how_it_turned_out(result: ResultData) -> str:
+    return bullets([outcome_line(outcome) for outcome in result.outcomes])
 
 
 def asked_at_length(result: ResultData) -> list[tuple[str, str]]:

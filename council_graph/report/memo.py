@@ -52,17 +52,29 @@ def memo_of(result: ResultData) -> Memo | None:
     notes = [
         *from_the_asker(result, _ASKER),
         Part("Corrected by code", corrections(verdict), _WRONG_SUMS),
+        *dissent_of(verdict, say),
+        Part("Also raised", [standing_line(f) for f in _serious(result, verdict, stated=False)], _LEFT_OUT),
+        Part("Quotes checked", _checked(verdict), _QUOTES),
+        Part("Not verified", _not_found(result, verdict), _NOT_FOUND),
+    ]
+    return Memo(inert(verdict.advice), count_of(result), [note for note in notes if note.items])
+
+
+def dissent_of(verdict: Verdict, say: Phrases) -> list[Part]:
+    return [
         Part("Dissent", [_dissent(held, say) for held in verdict.dissenters], _DISSENT),
         *(
             Part(f"Minority report, {say.who(filed.member)}", [inline(filed.text)], _MINORITY)
             for filed in verdict.minority_reports
         ),
-        Part("Also raised", [standing_line(f) for f in _serious(result, verdict, stated=False)], _LEFT_OUT),
-        Part("Quotes checked", _checked(verdict), _QUOTES),
-        Part("Not verified", _not_found(result, verdict), _NOT_FOUND),
     ]
-    count = blocks(_count(result, verdict, say), against_majority(verdict))
-    return Memo(inert(verdict.advice), count, [note for note in notes if note.items])
+
+
+def count_of(result: ResultData, *, dated: bool = True) -> str:
+    verdict = result.verdict
+    assert verdict is not None
+    review = f" Review on {inline(verdict.review_on)}." if dated and verdict.review_on else ""
+    return blocks(_count(result, verdict, Phrases.of(result)) + review, against_majority(verdict))
 
 
 def fitted(result: ResultData, memo: Memo, most: int | None) -> str:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from council_graph.debate.result import OTHER, Evidence, ResultData
 from council_graph.debate.sums import working
 from council_graph.report import details, markdown, phrases, transcript, verdict
+from council_graph.report.alone import memo_alone
 from council_graph.report.chart import chart_of
 from council_graph.report.memo import memo_of
 from council_graph.report.parsing import PARSER
@@ -21,10 +22,9 @@ _TONES = 5
 
 
 def render_page(result: ResultData) -> str:
-    style = (_TEMPLATES / "page.css").read_text(encoding="utf-8")
     tones = {option.id: f"tone-{n % _TONES}" for n, option in enumerate(result.options)}
-    page = _environment().get_template("page.html")
-    return page.render(
+    return render_template(
+        "page.html",
         result=result,
         say=phrases.Phrases.of(result, linked=True),
         memo=memo_of(result),
@@ -32,9 +32,17 @@ def render_page(result: ResultData) -> str:
         evidence=_evidence(result),
         tones=tones,
         has_other=any(turn.stance == OTHER for turn in result.turns),
-        style=Markup(style),
-        style_hash=b64encode(sha256(style.encode()).digest()).decode(),
     )
+
+
+def render_page_alone(result: ResultData) -> str:
+    return render_template("alone.html", result=result, memo=memo_alone(result))
+
+
+def render_template(name: str, **values: object) -> str:
+    style = (_TEMPLATES / "page.css").read_text(encoding="utf-8")
+    style_hash = b64encode(sha256(style.encode()).digest()).decode()
+    return _environment().get_template(name).render(**values, style=Markup(style), style_hash=style_hash)
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from council_graph.debate.result import Outcome, ResultData
 from council_graph.report.listing import went_in_words
-from council_graph.report.text import one_line
+from council_graph.report.text import inline, one_line
 
 _MOST_VERDICTS = 3
 _MOST_OUTCOMES = 3
@@ -14,6 +14,11 @@ _PASSAGE = 2_000
 
 def how_it_went(outcome: Outcome) -> str:
     return f"The advice was {'' if outcome.followed else 'not '}followed. It {went_in_words(outcome.went)}."
+
+
+def outcome_line(outcome: Outcome) -> str:
+    """In Markdown."""
+    return f"**{inline(outcome.recorded[:10])}:** {how_it_went(outcome)} {inline(outcome.text)}"
 
 
 def past_decision(runs: Sequence[ResultData]) -> str:

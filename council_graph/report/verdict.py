@@ -195,6 +195,11 @@ def _parts(result: ResultData, verdict: Verdict, say: Phrases) -> list[Part]:
         Part(findings_label, [] if verdict.advice else _standing_findings(result), _FOURTH),
         Part("What would overturn this", overturn, _THIRD),
         Part("Next steps", [inline(step) for step in verdict.next_steps], _FIRST, numbered=True),
+        Part(
+            "Review on",
+            [inline(verdict.review_on)] if verdict.review_on and not verdict.advice else [],
+            _FIRST,
+        ),
         Part("Dissent", [] if verdict.advice and verdict.dissenters else _dissent(verdict, say), _ESSENTIAL),
         Part("Confidence drops", drops, _FOURTH),
         Part("Not verified", unverified, _THIRD),
