@@ -47,7 +47,7 @@ def _context(result: ResultData, verdict_only: bool) -> str:
     if verdict_only:
         return blocks(title(result), proposal(result))
     fits = len(result.question) <= _QUESTION_CHARACTERS
-    facts = result.revisit and f"**New facts:** {inline(result.revisit.facts, _QUESTION_CHARACTERS)}"
+    facts = f"**New facts:** {inline(result.revisit.facts, _QUESTION_CHARACTERS)}" if result.revisit else ""
     return blocks(paragraphs(result.question if fits else plain_title(result)), proposal(result), facts)
 
 

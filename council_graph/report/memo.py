@@ -55,6 +55,7 @@ def memo_of(result: ResultData) -> Memo | None:
         *dissent_of(verdict, say),
         Part("Also raised", [standing_line(f) for f in _serious(result, verdict, stated=False)], _LEFT_OUT),
         Part("Quotes checked", _checked(verdict), _QUOTES),
+        Part("Past runs recalled", [inline(", ".join(result.recalled))] if result.recalled else [], _QUOTES),
         Part("Not verified", _not_found(result, verdict), _NOT_FOUND),
     ]
     return Memo(inert(verdict.advice), count_of(result), [note for note in notes if note.items])

@@ -52,5 +52,12 @@ def _verdict(run: ResultData) -> list[str]:
             ("Dissent", f"{held.alternative or labels.get(held.stance, held.stance)} (crux: {held.crux})")
             for held in verdict.dissenters[:2]
         ),
+        *(
+            (
+                "Later undermined by this follow-up",
+                f"{one_line(asked.question, _LINE // 2)} Answer: {asked.answer}",
+            )
+            for asked in [asked for asked in run.followups if asked.affects_verdict][-2:]
+        ),
     ]
     return [f"{label}: {one_line(text, _LINE)}" for label, text in said if text]

@@ -88,7 +88,11 @@ class TrackRecord(BaseModel):
                 ]
                 for member, stance, held in stances
             ]
-            parts += ["## Members", _MEMBERS, table(["Member", "Stance", *BANDS, "All", "Went well"], rows)]
+            parts += [
+                "## Members",
+                _MEMBERS,
+                table(["Member", "Stance", *BANDS, "All", "Advice went well"], rows),
+            ]
         return blocks(*parts, _CAUTION if self.with_outcome else None) + "\n"
 
     def to_html(self) -> str:

@@ -8,7 +8,7 @@ from debating import debate, hosted, saying, write
 from remembering import SMALL, copy_of, decide, folder_of
 from scripted import ScriptedModel
 
-from council_graph import CouncilInputError, CouncilRunError, build_graph, outcome, revisit
+from council_graph import CouncilInputError, CouncilRunError, build_graph, followup, outcome, revisit
 from council_graph.memory import index
 
 BILLING = "Should we migrate the billing database from MySQL to Postgres before the audit?"
@@ -147,3 +147,48 @@ def test_the_index_follows_folders_that_are_copied_in_or_deleted(council):
     assert outcome("21c9285e", "It held.", went="well").outcomes[0].text == "It held."
     shutil.rmtree(folder_of("21c9285e"))
     assert "21c9285e" not in recalling(question)[0].recalled
+
+
+SUBJECTS = {
+    BILLING: AGAIN,
+    "Should I adopt a greyhound while I live in a small flat?": "Are greyhounds happy in flats?",
+    "我们应该把订单数据库迁移到云上吗？": "订单数据库要不要上云？",
+    "ノートパソコンは購入とリースのどちらがいいですか。": "パソコンをリースにすべきでしょうか？",
+    "Стоит ли нанимать бухгалтера в штат?": "Когда нанимать бухгалтера?",
+    "क्या हमें दिल्ली में नया दफ़्तर खोलना चाहिए?": "दिल्ली में दफ़्तर कब खोलना है?",
+    "Faut-il ouvrir un café près de l'université ?": "Un cafe pres de l'universite, bonne idee ?",
+}
+UNRELATED = [
+    "Should we move the team to a new office before the end of the year?",
+    "Should I adopt a four-day week?",
+    "我们应该给员工涨工资吗？",
+    'NEAR(a b) OR "* subject: -^ \x00 \ud800',
+    "Should we?",
+]
+
+
+@pytest.mark.parametrize("others", [0, 60])
+def test_a_reworded_question_finds_its_decision_and_an_unrelated_one_finds_none(council, others):
+    first = decide("Paint the shed?").run_id
+    ids = {question: copy_of(first, question) for question in SUBJECTS}
+    for n in range(others):
+        copy_of(first, f"Should we renew the contract with supplier{n} before the audit?")
+    for question, reworded in SUBJECTS.items():
+        named = council(reworded, "--dry-run", "--recall").err.splitlines()[1:]
+        assert [line.split()[0] for line in named] == [ids[question]], reworded
+    for question in UNRELATED:
+        ran = council(question, "--dry-run")
+        assert (ran.status, ran.err) == (0, ""), question
+
+
+def test_an_outcome_is_not_crowded_out_by_the_same_question_asked_again():
+    first = decide(BILLING).run_id
+    again = [copy_of(first, AGAIN) for _ in range(4)]
+    outcome(first, "Invoices were down.", went="badly")
+    recalled = recalling()[0].recalled
+    assert recalled[0] == first and set(recalled[1:]) < set(again)
+
+
+def test_a_verdict_that_was_undermined_is_recalled_as_such():
+    followup(decide(BILLING), "And the licence?", model=ScriptedModel(lambda call: {"affects_verdict": True}))
+    assert "undermined by this follow-up: And the licence?" in recalling()[1].calls[0].prompt

@@ -12,7 +12,7 @@ from scripted import ScriptedModel
 
 from council_graph import CouncilRunError, convene
 
-FORMATS = ("markdown", "json", "html", "discord")
+FORMATS = ("markdown", "json", "html", "discord", "adr")
 VERDICT = ["Recommendation", "Why", "Core insight", "Your concerns", "Next steps", "Dissent", "Not verified"]
 NO_SIDE = ["takes no side", "Where they agree", "Key tension"]
 SECTIONS = {
