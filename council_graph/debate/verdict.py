@@ -74,7 +74,7 @@ def judge(debate: Debate, reply: VerdictReply) -> Judgement:
         summary=reply.summary,
         advice=reply.advice or None,
         next_steps=reply.next_steps,
-        review_on=_date_in(reply.review_on),
+        review_on=_date_in(reply.review_on or ""),
         dissenters=_dissenters(debate, reply, majority) if policy.takes_side else [],
         minority_reports=[],
         title=policy.title,
