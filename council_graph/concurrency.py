@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -32,6 +32,8 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
 
     future = asyncio.run_coroutine_threadsafe(watched(), _shared_loop())
     try:
+        while not future.done():  # on Windows, Ctrl-C cannot break a wait that has no end
+            wait([future], timeout=0.25)
         return future.result()
     except KeyboardInterrupt:
         # Let finished turns reach the store before the process goes.
@@ -100,7 +102,10 @@ class _PipeWokenLoop(asyncio.SelectorEventLoop):
 
 
 def _start_loop() -> asyncio.AbstractEventLoop:
-    loop = _PipeWokenLoop() if os.name == "posix" else asyncio.new_event_loop()
+    if sys.platform == "win32":
+        loop = asyncio.ProactorEventLoop()  # Jupyter's default there cannot start programs
+    else:
+        loop = _PipeWokenLoop()
     threading.Thread(target=loop.run_forever, name=_LOOP_THREAD, daemon=True).start()
     return loop
 

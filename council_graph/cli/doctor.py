@@ -63,7 +63,8 @@ def _model(has_skill: bool) -> tuple[str | None, Check]:
         if has_skill:
             detail = f"Optional: the skill uses your agent's model. The terminal uses {shallow}."
             return None, Check(False, detail, optional=True)
-        return None, Check(False, f"Only {shallow}. Set COUNCIL_MODEL and its key, or use the skill.")
+        fix = "Seat your agents, as below" if offer() else "Set COUNCIL_MODEL and its key"
+        return None, Check(False, f"Only {shallow}. {fix}, or use the skill.")
     if settings.model or settings.api_key:
         council_model = None if speaker.label == "host" else speaker.label
         labels = ", ".join(dict.fromkeys(lineup.labels.values()))

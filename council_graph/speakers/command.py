@@ -12,6 +12,8 @@ from council_graph.speakers.base import CallInfo, Fault, Response, Speaker
 from council_graph.speakers.faults import quotable
 from council_graph.speakers.process import run_program
 
+_MOST_CHARACTERS = 1_000_000
+
 
 class CommandSpeaker(Speaker):
     sees = False
@@ -37,4 +39,4 @@ class CommandSpeaker(Speaker):
         status, output, complaints = await run_program(self.label, self._argv, conversation.text())
         if status:
             raise Fault(f"{self.label} exited with status {status}: {quotable(complaints or output)}", "turn")
-        return Response(output)
+        return Response(output[-_MOST_CHARACTERS:])

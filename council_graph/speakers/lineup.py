@@ -13,7 +13,7 @@ from council_graph.debate.members import MODERATOR, Member, slug
 from council_graph.debate.record import Source
 from council_graph.errors import CouncilInputError
 from council_graph.speakers import local
-from council_graph.speakers.agents.speaker import AgentSpeaker, offer, read_agent, refuse_nesting
+from council_graph.speakers.agents.speaker import PROGRAMS, AgentSpeaker, offer, read_agent, refuse_nesting
 from council_graph.speakers.base import Speaker
 from council_graph.speakers.chat import chat_speaker
 from council_graph.speakers.command import CommandSpeaker
@@ -149,6 +149,10 @@ def _read_name(spec: str, url_owner: str | None) -> tuple[str, str]:
             raise CouncilInputError(f"Name a model after the colon, as in {kind}:MODEL.")
         return kind, rest
     if not (spec and (url_owner or has_own_address("openai"))):
+        if kind in PROGRAMS:
+            raise CouncilInputError(
+                f"Unknown model {spec[:80]!r}. For the installed agent, write agent:{kind}."
+            )
         raise CouncilInputError(
             f"Unknown model {spec[:80]!r}: it names no provider. Write PROVIDER:MODEL, with one of "
             f"{', '.join(PROVIDERS)}; or add --base-url for your own server; or use agent:NAME, "

@@ -14,7 +14,7 @@ from council_graph.speakers import keeper
 from council_graph.speakers.base import Fault
 
 _NOT_ITS_KEYS = {"COUNCIL_API_KEY", "AGENT_COUNCIL_API_KEY", "TAVILY_API_KEY"}
-_MOST_BYTES = 1_000_000
+_MOST_BYTES = 8_000_000
 _SECONDS_TO_END = 5
 
 
@@ -61,10 +61,11 @@ async def run_program(
 
 
 async def _drain(stream: asyncio.StreamReader) -> str:
-    """The last megabyte: an agent's reply follows its logs."""
-    kept = b""
+    """The end of it: an agent's reply follows its logs, which hold all that it looked up."""
+    kept = bytearray()
     while chunk := await stream.read(65536):
-        kept = (kept + chunk)[-_MOST_BYTES:]
+        kept += chunk
+        del kept[:-_MOST_BYTES]
     return kept.decode(errors="replace")
 
 

@@ -51,7 +51,7 @@ def test_one_model_and_several_override_each_other(council, monkeypatch):
     [
         (["--models", "ollama:a,"], "no blanks"),
         (["--models", ""], "no blanks"),
-        (["--models", "ollama:a,claude"], "Unknown model 'claude'"),
+        (["--models", "ollama:a,claude"], "write agent:claude"),
         (["--models", "ollama:a,ollama:b", "--model", "ollama:c"], "--moderator-model"),
         (["--models", "ollama:a,ollama:b", "--lightweight"], "--lightweight"),
     ],

@@ -85,6 +85,7 @@ def test_a_version_that_does_not_fit_is_quoted(programs, seat, then):
     [
         ("agent:gemini", ["Gemini CLI is not installed", "npm install", "agent:codex"]),
         ("agent:cluade", ["cluade", "claude"]),
+        ("agent:claude,agent:codex", ["--models"]),
         ("agent:codex:--oss", ["not a model's name"]),
         ("agent:codex:a&calc", ["not a model's name"]),
     ],
@@ -195,6 +196,15 @@ def test_codex_keeps_the_users_provider_with_no_secret_in_its_arguments(programs
     assert 'model_providers.work.base_url="http://127.0.0.1/v1"' in start.arguments
     assert not any(word in start.arguments for word in ("secret-", "ring", "serve"))
     assert "secret-1" in start.variables and "secret-2" in start.variables
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_an_explored_folder_is_named_but_not_where_a_windows_shim_would_act_on_it(programs, seat, name):
+    install(programs, name)
+    Path("R&D").mkdir()
+    assert seat(f"agent:{name}", "--explore", "R&D").status == 0
+    (start,) = starts(programs, name)
+    assert "R&D" in start.prompt and not set("&|<>^%\n") & set(start.arguments.strip())
 
 
 def test_gemini_is_not_made_to_attach_an_explored_file(programs, seat, workspace):

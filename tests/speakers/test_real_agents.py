@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import threading
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -149,7 +150,9 @@ def test_killing_the_council_leaves_no_agent_running(agents, endpoint, sign):
     agents.model.script = lambda chat: released.wait() and Reply(500, {})
     models = ",".join(f"agent:{name}" for name in PROGRAMS)
     flags = ("--models", f"{models},scripted", "--moderator-model", "scripted", "--base-url", endpoint.url)
-    with agents.start("council", QUESTION, *flags) as council:
+    # A shell starts a background job with SIGINT ignored, which the council would inherit.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with agents.start("council", QUESTION, *flags, preexec_fn=heeding) as council:
         try:
             wait_until(lambda: len(agents.model.chats) == len(PROGRAMS), seconds=240)
             started = psutil.Process(council.pid).children(recursive=True)

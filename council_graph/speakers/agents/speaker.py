@@ -86,6 +86,10 @@ class AgentSpeaker(Speaker):
 def read_agent(name: str) -> tuple[Program, str]:
     """From what follows `agent:`, the program and its model, which may be blank."""
     program, colon, model = name.partition(":")
+    if "," in name:
+        raise CouncilInputError(
+            "To seat several agents, use --models, as in --models agent:claude,agent:codex."
+        )
     if program not in PROGRAMS:
         raise unknown("agent", program, PROGRAMS)
     if colon and not _MODEL.fullmatch(model):
