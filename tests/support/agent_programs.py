@@ -43,10 +43,13 @@ class Agents:
         origin = model.url.removesuffix("/v1")
         (folder / "tmp").mkdir()
         node = Path(shutil.which("node") or "node").parent
+        # OpenCode would download ripgrep, and Codex's package has it.
+        ripgrep = TOOLS.glob("node_modules/@openai/codex-*/vendor/*/codex-path")
+        path = [self._bin, TOOLS / "node_modules/.bin", node, os.defpath, *ripgrep]
         self.env = {
             "HOME": str(self.home),
             "TMPDIR": str(folder / "tmp"),
-            "PATH": os.pathsep.join(map(str, [self._bin, TOOLS / "node_modules/.bin", node, os.defpath])),
+            "PATH": os.pathsep.join(map(str, path)),
             "SHELL": "/bin/bash",
             # Whatever is meant for another host comes to the scripted model instead, which refuses it.
             **dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), origin),

@@ -20,7 +20,8 @@ class Tools:
     def load_skill(self, chat):
         """The skill's folder, and text that holds its instructions."""
         text = yield self.skill
-        return re.search(self.folder, text)[1], text
+        assert (folder := re.search(self.folder, text)), text
+        return folder[1], text
 
     def read(self, path):
         return (yield Use(self.reader, {self.path_key: path}))
