@@ -23,7 +23,7 @@ _FLAGS = {
     *("--research", "--no-research", "--lightweight", "--no-lightweight", "--short", "--no-short"),
     *("--one-round", "--no-one-round", "--max-rounds", "--convergence", "--dry-run", "--no-journal"),
     *("--max-source-chars", "--max-lookups", "--token-budget", "--skip", "--wait"),
-    *("--ask", "--no-ask", "--note", "--recall", "--no-recall", "--due"),
+    *("--ask", "--no-ask", "--note", "--recall", "--no-recall", "--due", "--record", "--verdict-only"),
     # The values of these are checked below.
     *("--model", "-f", "--file", "--explore", "--persona-file"),
 }

@@ -18,7 +18,7 @@ from council_graph.errors import CouncilInputError, Unguarded
 from council_graph.exploring.project import Project
 from council_graph.prompting.templates import environment
 from council_graph.speakers.host import Mailbox
-from council_graph.speakers.lineup import Lineup, choose_lineup, planned_labels
+from council_graph.speakers.lineup import Lineup, choose_lineup
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class RunContext:
 
 def gather_context(settings: Settings, *, caller_holds_graph: bool = False) -> RunContext:
     """Reads files, so it is called off the event loop."""
-    if settings.guarded and (others := set(planned_labels(settings).values()) - {"host"}):
-        raise Unguarded(f"use {', '.join(sorted(others))}, or any model but `--model host`")
+    if settings.guarded and {settings.model, *settings.names} != {"host"}:
+        raise Unguarded("use any model but `--model host`, for any seat")
     environment()
     catalog, lineup = load_catalog(), choose_lineup(settings, can_pause=caller_holds_graph)
     if caller_holds_graph and lineup.host:
