@@ -87,7 +87,7 @@ def test_no_setting_seats_anyone_but_the_host(council, monkeypatch, homes):
     assert refused(council(*START))
     monkeypatch.delenv("COUNCIL_MODEL")
     monkeypatch.setenv("COUNCIL_MODELS", "host,agent:claude")
-    assert refused(council(*START))
+    assert refused(council(*START, "--no-lightweight"))
     Path("council.toml").write_text('moderator_model = "openai:scripted"')
     assert refused(council(*START, *HOST))
     assert not homes.requests and not Path("ran").exists()
