@@ -9,6 +9,7 @@ import pytest
 from agent_wires import Use
 from debating import write
 from mcp_client import SMALL, delegated, obeying, reply_to, run_of, status_of
+from skill_host import Claude, Codex, Gemini, OpenCode
 
 pytestmark = pytest.mark.real_agents
 
@@ -19,6 +20,7 @@ COMMANDS = {
     "gemini": "gemini --skip-trust --allowed-mcp-server-names council -p Go.",
     "opencode": "opencode run --title debate",
 }
+HOSTS = {"claude": Claude(), "codex": Codex(), "gemini": Gemini(), "opencode": OpenCode()}
 ADVICE = "Stay on SQLite until writes double."
 
 
@@ -73,7 +75,8 @@ def test_a_program_plays_every_member_and_gets_a_full_page_uncut(agents, program
     assert council("show", run_of(shown), "--json").json["status"] == "complete"
 
 
-def test_claude_codes_sub_agents_keep_the_openings_blind(agents, council):
+@pytest.mark.parametrize("program", COMMANDS)
+def test_a_programs_sub_agents_keep_the_openings_blind(agents, program, council):
     def member(chat, run, request):
         yield from find_tools(chat)
         prompt = yield use(chat, "result", run=run, part=request)
@@ -86,8 +89,7 @@ def test_claude_codes_sub_agents_keep_the_openings_blind(agents, council):
         text = yield use(chat, "convene", **SMALL, sub_agents=True)
         while status_of(text) == "waiting":
             errand = re.search(r"^Call the council server's .*", text, re.M)[0]
-            tasks = [{"description": one, "prompt": errand.replace("ID", one)} for one in delegated(text)]
-            yield [Use("Agent", task | {"run_in_background": False}) for task in tasks]
+            yield from HOSTS[program].delegate([(errand.replace("ID", one), None) for one in delegated(text)])
             text = yield use(chat, "result", run=run_of(text))
         return text
 
@@ -95,6 +97,6 @@ def test_claude_codes_sub_agents_keep_the_openings_blind(agents, council):
         errand = re.search(r'result\(run="(\w{8})", part="([\w-]+)"\)', chat.prompt)
         return member(chat, *errand.groups()) if errand else convener(chat)
 
-    shown = debate_in(agents, "claude", script)
+    shown = debate_in(agents, program, script)
     assert ADVICE in shown and "separate contexts" in council("show", run_of(shown)).out
     assert "Your part" not in json.dumps(agents.model.chats[-1].body)
