@@ -16,8 +16,9 @@ from council_graph.paths import RUN_ID, confined
 T = TypeVar("T")
 
 # A change to the tables, or to what goes in them, takes a new name.
-_FILE = "decisions-3.sqlite"
+_FILE = "verdicts-1.sqlite"
 _TABLES = """
+PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS folders (id TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS verdicts (
     number INTEGER PRIMARY KEY, id TEXT, revisit_of TEXT, created REAL, review_on TEXT, outcome_at REAL);
@@ -76,7 +77,10 @@ def _consult(
             _forget(index, run_id)
             if run_id in stamps:
                 index.execute("INSERT INTO folders VALUES (?, ?)", (run_id, stamps[run_id] or None))
-                _note(index, home, run_id)
+                with suppress(ValueError, OverflowError):  # one unreadable run must not hide the others
+                    _note(index, home, run_id)
+        if known.keys() - stamps.keys():  # or a deleted run's words would stay in the file
+            index.execute("INSERT INTO words (words) VALUES ('optimize')")
         answer = query(index)
         index.execute("COMMIT")
         return answer
@@ -122,7 +126,4 @@ def _note(index: sqlite3.Connection, home: Path, run_id: str) -> None:
 
 
 def _moment(written: str) -> float:
-    try:
-        return datetime.fromisoformat(written).timestamp()
-    except ValueError:
-        return 0
+    return datetime.fromisoformat(written).timestamp()

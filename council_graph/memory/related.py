@@ -15,7 +15,7 @@ from council_graph.memory.words import weighed
 MOST = 3
 _ENOUGH = 1.5
 # A short question may not have that much to share, and a long one shares more by chance.
-_SHARE_OF_A_SHORT_QUESTION, _LEAST, _LONG_QUESTION = 0.55, 0.35, 15
+_SHARE_OF_A_SHORT_QUESTION, _SHARE_OF_A_LONG_ONE, _LEAST = 0.55, 0.125, 0.35
 _IN_THE_DETAIL = 0.85
 # As if the store held this many other runs, so that a word in two runs of three is still rare.
 _UNSEEN_RUNS = 100
@@ -31,7 +31,7 @@ def related(home: Path, question: str) -> list[list[str]]:
 
 def _related(index: sqlite3.Connection, words: dict[str, float]) -> list[list[str]]:
     shared, whole = _shared(index, words)
-    needed = min(_ENOUGH * math.sqrt(max(1, whole / _LONG_QUESTION)), _SHARE_OF_A_SHORT_QUESTION * whole)
+    needed = min(max(_ENOUGH, _SHARE_OF_A_LONG_ONE * whole), _SHARE_OF_A_SHORT_QUESTION * whole)
     ranked = [
         (shared[number] * (_WITH_AN_OUTCOME if outcome_at else 1), created, run_id)
         for number, run_id, created, outcome_at in index.execute(
@@ -62,7 +62,8 @@ def _shared(index: sqlite3.Connection, words: dict[str, float]) -> tuple[dict[in
         seen.add((word[:3], having))
         rarity = math.log(runs / max(1, len(having)), runs) ** 1.5
         worth = weight * max(rarity, _COMMONEST)
-        whole += worth
+        # Outside English, what no run has is as often a word's ending, or a pair that straddles two words.
+        whole += worth if having or word.isascii() else worth / 2
         for number in having:
             shared[number] += worth if number in in_subject else worth * _IN_THE_DETAIL
     return shared, whole

@@ -192,3 +192,24 @@ def test_an_outcome_is_not_crowded_out_by_the_same_question_asked_again():
 def test_a_verdict_that_was_undermined_is_recalled_as_such():
     followup(decide(BILLING), "And the licence?", model=ScriptedModel(lambda call: {"affects_verdict": True}))
     assert "undermined by this follow-up: And the licence?" in recalling()[1].calls[0].prompt
+
+
+def test_a_deleted_run_leaves_nothing_in_the_index_and_an_unreadable_one_hides_no_other():
+    past = decide(BILLING).run_id
+    secret = copy_of(past, "Do we dismiss Zbigniew?")
+    write(folder_of(copy_of(past)) / "result.json", "{")
+    write(folder_of(copy_of(past)) / "result.json", '{"format_version": 2}')
+    copy_of(past, review_on="\ud800")
+    assert recalling()[0].recalled == [past]
+    (file,) = Path(".council/index").glob("*.sqlite")
+    assert b"zbigniew" in file.read_bytes()
+    shutil.rmtree(folder_of(secret))
+    recalling()
+    assert b"bigniew" not in file.read_bytes()
+
+
+def test_a_long_question_is_not_related_by_the_few_words_that_it_shares_by_chance():
+    past = decide(BILLING).run_id
+    story = " ".join(f"topic{n}" for n in range(40))
+    assert recalling(f"The audit of our database found {story}")[0].recalled == []
+    assert recalling(f"{BILLING} Background: {story}")[0].recalled == [past]
