@@ -20,7 +20,8 @@ class Tools:
     def load_skill(self, chat):
         """The skill's folder, and text that holds its instructions."""
         text = yield self.skill
-        assert (folder := re.search(self.folder, text)), text
+        folder = re.search(self.folder, text)
+        assert folder, text
         return folder[1], text
 
     def read(self, path):
