@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 # The example debate is a model's output, and no part of the manual.
 PAGES = [ROOT / "README.md", *(page for page in sorted(ROOT.glob("docs/*.md")) if page.name != "example.md")]
 PROGRAMS = ("council", "agent-council", "scripts/debate")
-MODEL_FLAGS = ("--model", "--moderator-model", "--base-url")
+MODEL_FLAGS = ("--model", "--models", "--moderator-model", "--base-url")
 
 
 def blocks(page, language):

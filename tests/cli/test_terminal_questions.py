@@ -6,8 +6,10 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import psutil
 import pytest
 from debating import QUESTION, write
+from recorded_agents import wait_until
 
 from council_graph.cli import run
 
@@ -33,6 +35,8 @@ class Terminal:
         while "› ".encode() not in self.screen.partition(text.encode())[2]:
             assert select.select([self.device], [], [], 60)[0], self.screen
             self.screen += os.read(self.device, 65536)
+        # Python misses a Ctrl-C that comes between its prompt and its wait for a key.
+        wait_until(lambda: psutil.Process(self.process.pid).status() == psutil.STATUS_SLEEPING)
         os.write(self.device, keys.encode())
 
 

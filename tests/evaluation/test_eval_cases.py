@@ -95,4 +95,4 @@ def test_the_manuals_cases_are_valid(council):
     manual = (ROOT / "docs" / "evaluation.md").read_text()
     examples = manual.partition("```jsonl\n")[2].partition("```")[0].splitlines()
     ran = council("eval", write_cases(*examples), "--model", "host", "--arms", "single")
-    assert len(ran.json["requests"]) == 3
+    assert len(ran.json["requests"]) == len(examples) > 0

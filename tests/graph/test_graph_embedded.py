@@ -256,7 +256,7 @@ def test_the_developers_arguments_beat_the_agents_and_an_agent_names_no_file(wor
 
 def test_a_mistyped_tool_argument_is_refused_at_once():
     with pytest.raises(CouncilInputError, match="Did you mean 'model'"):
-        as_tool(models="openai:x")
+        as_tool(moddel="openai:x")
 
 
 def test_a_tool_takes_its_own_name_and_description():

@@ -213,7 +213,8 @@ AUDIT = """
 import os, sys
 def audit(event, args):
     writes = event == "open" and isinstance(args[0], str) and args[2] & (os.O_WRONLY | os.O_RDWR)
-    if writes or event in ("os.mkdir", "sqlite3.connect", "socket.connect", "socket.getaddrinfo"):
+    stores = event == "sqlite3.connect" and args[0] != ":memory:"
+    if writes or stores or event in ("os.mkdir", "socket.connect", "socket.getaddrinfo"):
         print("AUDIT", event, args[0], file=sys.stderr)
 sys.addaudithook(audit)
 sys.dont_write_bytecode = True
