@@ -62,6 +62,7 @@ def _out_of_ten(value: object) -> int:
 
 
 _lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_as_list = BeforeValidator(lambda value: value if isinstance(value, list) else [value] if value else [])
 _filled = Field(min_length=1)
 _not_when_short = Field(json_schema_extra={"x-not-when-short": True})
 _when_exploring = Field(json_schema_extra={"x-when-exploring": True})
@@ -221,6 +222,7 @@ class VerdictReply(Reply):
     would_overturn: Line
     next_steps: Annotated[list[Line], bound(3, 2, least=1)]
     review_on: Annotated[Written, _not_when_short] = ""
+    rewordings: Annotated[list[Written], _as_list, _not_when_short] = []
     covered: Annotated[list[FindingId], bound(0, 2)] = []
     unanswered: Unanswered = []
 

@@ -194,6 +194,8 @@ class Verdict(BaseModel):
     next_steps: list[str]
     # YYYY-MM-DD: when the asker should know whether it was right.
     review_on: str | None = None
+    # The question in other words, by which recall finds it.
+    rewordings: list[str] = []
     dissenters: list[Position]
     minority_reports: list[MinorityReport]
     title: str

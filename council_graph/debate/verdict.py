@@ -22,7 +22,8 @@ def concerns_by_id(debate: Debate) -> dict[str, str]:
 def verdict_form(debate: Debate) -> Form[VerdictReply]:
     policy = debate.plan.mode.verdict
     raised = [finding.id for finding in findings.collect(debate.spoken())]
-    fields = {"reasons", "evidence", "insight", "summary", "confidence", "next_steps", "review_on"}
+    fields = {"reasons", "evidence", "insight", "summary", "confidence", "next_steps"}
+    fields |= {"review_on", "rewordings"}
     types: dict[str, Any] = {}
     if debate.plan.memo:
         fields |= {"comparison", "advice"}
@@ -75,6 +76,7 @@ def judge(debate: Debate, reply: VerdictReply) -> Judgement:
         advice=reply.advice or None,
         next_steps=reply.next_steps,
         review_on=_date_in(reply.review_on or ""),
+        rewordings=reply.rewordings or [],
         dissenters=_dissenters(debate, reply, majority) if policy.takes_side else [],
         minority_reports=[],
         title=policy.title,

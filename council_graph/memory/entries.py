@@ -51,16 +51,14 @@ def decided(home: Path, run_id: str) -> ResultData | None:
     return result if result and result.verdict else None
 
 
-def subject_of(result: ResultData) -> str:
-    """What the decision was about, in the asker's words and the moderator's."""
-    options = [option.label for option in result.options if len(option.id) == 1]
-    summary = result.verdict.summary if result.verdict else ""
-    return "\n".join([result.topic or "", *options, summary, result.question, result.proposal or ""])
-
-
-def detail_of(result: ResultData) -> str:
+def texts_of(result: ResultData) -> tuple[str, str, str]:
+    """The matter as it might be raised again, what it was about, and all else that was said of it."""
     verdict = result.verdict
+    options = [option.label for option in result.options if len(option.id) == 1]
+    summary = verdict.summary if verdict else ""
+    subject = "\n".join([result.topic or "", *options, summary, result.question, result.proposal or ""])
     said = [*(happened.text for happened in result.outcomes), result.revisit.facts if result.revisit else ""]
     if verdict:
         said += [verdict.insight, *verdict.next_steps, verdict.advice or ""]
-    return "\n".join([result.domain or "", *said])
+    reworded = "\n".join(verdict.rewordings if verdict else [])
+    return reworded or subject, subject, "\n".join([result.domain or "", *said])

@@ -24,7 +24,7 @@ CREATE TABLE IF NOT EXISTS verdicts (
     number INTEGER PRIMARY KEY, id TEXT, revisit_of TEXT, created REAL, review_on TEXT, outcome_at REAL);
 CREATE TABLE IF NOT EXISTS listed (number INTEGER PRIMARY KEY, row TEXT);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
-    subject, detail, tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+    reworded, subject, detail, tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
 """
 _WAIT_SECONDS = 120
 # A file system's clock is coarse, so a folder that has just changed may change again under the same stamp.
@@ -109,7 +109,7 @@ def _forget(index: sqlite3.Connection, run_id: str) -> None:
 
 def _note(index: sqlite3.Connection, home: Path, run_id: str) -> None:
     # Only a run that has changed is opened, and what opens it takes most of `list --due`'s time to import.
-    from council_graph.memory.entries import detail_of, row_of, subject_of
+    from council_graph.memory.entries import row_of, texts_of
     from council_graph.memory.words import keywords
     from council_graph.runs.store import Run
 
@@ -121,8 +121,10 @@ def _note(index: sqlite3.Connection, home: Path, run_id: str) -> None:
     facts = (number, run_id, row["revisit_of"], _moment(result.created), row["review_on"], outcome_at)
     index.execute("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?)", facts)
     index.execute("INSERT INTO listed VALUES (?, ?)", (number, json.dumps(row)))
-    texts = (" ".join(keywords(text)) for text in (subject_of(result), detail_of(result)))
-    index.execute("INSERT INTO words (rowid, subject, detail) VALUES (?, ?, ?)", (number, *texts))
+    texts = (" ".join(keywords(text)) for text in texts_of(result))
+    index.execute(
+        "INSERT INTO words (rowid, reworded, subject, detail) VALUES (?, ?, ?, ?)", (number, *texts)
+    )
 
 
 def _moment(written: str) -> float:

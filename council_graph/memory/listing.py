@@ -26,14 +26,14 @@ def list_decisions(
 
 def _having(home: Path, words: list[str]) -> list[dict[str, Any]]:
     # `list --due` does without these, and so starts in a third of the time.
-    from council_graph.memory.entries import detail_of, row_of, subject_of
+    from council_graph.memory.entries import row_of, texts_of
     from council_graph.runs.store import all_runs, started
 
     rows = []
     for row, result in map(row_of, sorted(all_runs(home), key=started, reverse=True)):
         said = [row["run_id"], *((row["mode"], row["question"]) if row["status"] != "damaged" else ())]
         if result and words:
-            said += [subject_of(result), detail_of(result), *(option.label for option in result.options)]
+            said += [*texts_of(result), *(option.label for option in result.options)]
             said += [held.crux for held in result.verdict.cruxes] if result.verdict else []
         text = _folded(" ".join(said))
         if all(word in text for word in words):

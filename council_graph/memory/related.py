@@ -13,15 +13,15 @@ from council_graph.memory.index import consult, decisions
 from council_graph.memory.words import weighed
 
 MOST = 3
-_ENOUGH = 1.5
-# A short question may not have that much to share, and a long one shares more by chance.
-_SHARE_OF_A_SHORT_QUESTION, _SHARE_OF_A_LONG_ONE, _LEAST = 0.55, 0.125, 0.35
-_IN_THE_DETAIL = 0.85
+# Times the root of the question's worth: a short one has little to share, and a long one shares more by chance.
+_ENOUGH = 0.54
+_LEAST = 0.4
+_COLUMNS = {"detail": 0.5, "subject": 0.7, "reworded": 1}
 # As if the store held this many other runs, so that a word in two runs of three is still rare.
 _UNSEEN_RUNS = 100
 _COMMONEST = 0.1
 _WITH_AN_OUTCOME = 1.5
-_SHARE_OF_THE_BEST = 0.45
+_SHARE_OF_THE_BEST = 0.6
 
 
 def related(home: Path, question: str) -> list[list[str]]:
@@ -31,13 +31,13 @@ def related(home: Path, question: str) -> list[list[str]]:
 
 def _related(index: sqlite3.Connection, words: dict[str, float]) -> list[list[str]]:
     shared, whole = _shared(index, words)
-    needed = min(max(_ENOUGH, _SHARE_OF_A_LONG_ONE * whole), _SHARE_OF_A_SHORT_QUESTION * whole)
+    needed = max(_ENOUGH * math.sqrt(whole), _LEAST)
     ranked = [
         (shared[number] * (_WITH_AN_OUTCOME if outcome_at else 1), created, run_id)
         for number, run_id, created, outcome_at in index.execute(
             "SELECT number, id, created, outcome_at FROM verdicts"
         )
-        if shared.get(number, 0) >= max(needed, _LEAST)
+        if shared.get(number, 0) >= needed
     ]
     ranked.sort(reverse=True)
     linked = decisions(index)
@@ -55,20 +55,21 @@ def _shared(index: sqlite3.Connection, words: dict[str, float]) -> tuple[dict[in
     shared: dict[int, float] = defaultdict(float)
     whole, seen = 0.0, set()
     for word, weight in words.items():
-        in_subject, in_detail = (_having(index, column, word) for column in ("subject", "detail"))
-        having = in_subject | in_detail
+        # The column that counts most comes last, and so wins.
+        found = {n: share for column, share in _COLUMNS.items() for n in _having(index, column, word)}
+        having = frozenset(found)
         if having and (word[:3], having) in seen:  # another form of a word that has been counted
             continue
         seen.add((word[:3], having))
-        rarity = math.log(runs / max(1, len(having)), runs) ** 1.5
+        rarity = math.log(runs / max(1, len(having)), runs)
         worth = weight * max(rarity, _COMMONEST)
         # Outside English, what no run has is as often a word's ending, or a pair that straddles two words.
         whole += worth if having or word.isascii() else worth / 2
-        for number in having:
-            shared[number] += worth if number in in_subject else worth * _IN_THE_DETAIL
+        for number, share in found.items():
+            shared[number] += worth * share
     return shared, whole
 
 
-def _having(index: sqlite3.Connection, column: str, word: str) -> frozenset[int]:
+def _having(index: sqlite3.Connection, column: str, word: str) -> list[int]:
     found = index.execute(f"SELECT rowid FROM words WHERE {column} MATCH ?", (f'"{word}"',))
-    return frozenset(number for (number,) in found)
+    return [number for (number,) in found]

@@ -181,6 +181,17 @@ def test_a_reworded_question_finds_its_decision_and_an_unrelated_one_finds_none(
         assert (ran.status, ran.err) == (0, ""), question
 
 
+@pytest.mark.parametrize("shape", [list, " ".join])
+def test_the_moderators_rewordings_find_a_question_that_shares_no_word(shape):
+    question, later = "Put vesting on our shares?", "Would a founder who quits keep the stock?"
+    decide(question)
+    assert recalling(later)[0].recalled == []
+    said = shape(["What if a founder quits?", "Earn stock over time?"])
+    past, _ = debate(saying({"moderate": {"rewordings": said}}), question, store=True, **SMALL)
+    assert recalling(later)[0].recalled == [past.run_id]
+    assert "founder quits" not in past.to_markdown()
+
+
 def test_an_outcome_is_not_crowded_out_by_the_same_question_asked_again():
     first = decide(BILLING).run_id
     again = [copy_of(first, AGAIN) for _ in range(4)]
