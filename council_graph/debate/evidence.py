@@ -7,15 +7,29 @@ from functools import lru_cache
 from council_graph.debate.quotes import Quotable, Quote, is_tiny
 from council_graph.debate.record import QUESTION, Excerpt, Source
 from council_graph.debate.replies import LOOKUP, UNSOURCED, Cited
-from council_graph.debate.result import Evidence
+from council_graph.debate.result import Evidence, Question
 from council_graph.debate.sums import check_sum
 
 # Without its scheme, "www." and fragment, none of which makes it another page.
 _LINK = re.compile(r"(?:https?://(?:www\.)?|(?<![a-z])www\.)([!$-&*-;=?-Z\\^_a-z~]+)", re.I)
 
 
-def check_evidence(cited: Iterable[Cited], sources: Sequence[Source]) -> list[Evidence]:
-    return [checked for item in cited for checked in _with_sum(_check(item, sources), check_sum(item))]
+def check_evidence(
+    cited: Iterable[Cited], sources: Sequence[Source], asked: Sequence[Question] = ()
+) -> list[Evidence]:
+    return [
+        checked
+        for item in cited
+        for checked in _with_sum(_or_assumed(_check(item, sources), asked), check_sum(item))
+    ]
+
+
+def _or_assumed(item: Evidence, asked: Sequence[Question]) -> Evidence:
+    """To quote what the council said it would assume is no misquote, and proves nothing."""
+    assumed = (Quotable("", question.assumption) for question in asked)
+    if item.check == "not_found" and item.quote and any(text.locate(Quote(item.quote)) for text in assumed):
+        return item.model_copy(update={"check": "unverified", "source": "assumption"})
+    return item
 
 
 def _with_sum(quote: Evidence, worked: Evidence | None) -> list[Evidence]:

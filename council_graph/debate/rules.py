@@ -73,8 +73,8 @@ class Assignment:
         return [rule for rule, is_broken in broken.items() if is_broken]
 
     def record(self, reply: TurnReply) -> Turn:
-        sources = self.debate.checkable
-        evidence = check_evidence(reply.evidence, sources)
+        sources, asked = self.debate.checkable, self.debate.questions
+        evidence = check_evidence(reply.evidence, sources, asked)
         findings = [
             RaisedFinding(
                 text=raised.text,
@@ -83,6 +83,7 @@ class Assignment:
                 evidence=check_evidence(
                     [Cited(claim=raised.text, quote=raised.quote, file=raised.file)] if raised.quote else [],
                     sources,
+                    asked,
                 ),
             )
             for raised in reply.findings

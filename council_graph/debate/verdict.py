@@ -59,7 +59,7 @@ def verdict_form(debate: Debate) -> Form[VerdictReply]:
 def judge(debate: Debate, reply: VerdictReply) -> Judgement:
     policy, sources = debate.plan.mode.verdict, debate.checkable
     recommendation = reply.recommendation
-    evidence = check_evidence(reply.evidence, sources)
+    evidence = check_evidence(reply.evidence, sources, debate.questions)
     majority = tally.majority(tally.count(debate).final)
     against_majority = bool(recommendation and majority and recommendation != majority)
     prose = [

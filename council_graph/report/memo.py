@@ -171,7 +171,7 @@ def _checked(verdict: Verdict) -> list[str]:
         for item in verdict.evidence
         if item.check == "quoted"
     ]
-    return [" ".join(marks)] if marks else []
+    return [" ".join(dict.fromkeys(marks))] if marks else []
 
 
 def _not_found(result: ResultData, verdict: Verdict) -> list[str]:

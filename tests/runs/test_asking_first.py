@@ -50,6 +50,17 @@ def test_deciding_facts_written_as_a_list_cost_no_repair():
     assert result.status == "complete" and len(model.asked("map_domain")) == 1
 
 
+def test_a_quoted_assumption_is_neither_a_fact_nor_a_misquote():
+    quotes = ["below 50 writes a second", "below 60 writes a second"]
+    quoting = {"evidence": [{"claim": "It is quiet.", "source": "question", "quote": q} for q in quotes]}
+    result, _ = debate(asking(realist=quoting, moderate=quoting), **SMALL)
+    for cited in (result.turns[0].evidence, result.verdict.evidence):
+        assert [(item.check, item.source) for item in cited] == [
+            ("unverified", "assumption"),
+            ("not_found", "question"),
+        ]
+
+
 def test_an_answer_reframes_the_debate_and_can_be_quoted():
     quoting = {"evidence": [{"claim": "It is busy.", "source": "S1", "quote": ANSWER}]}
     waiting, model = debate(asking(["Q2"], realist=quoting), store=True, **SMALL)

@@ -30,7 +30,7 @@ async def followup(state: State, context: RunContext) -> Next:
         return stop(why_silent(answers, "The follow-up got no answer"), "followup")
     asked = Source(id="followup", name="the follow-up question", text=inquiry.question)
     sources = [*debate.with_excerpts(answers.excerpts).checkable, asked]
-    evidence = check_evidence(reply.evidence, sources)
+    evidence = check_evidence(reply.evidence, sources, debate.questions)
     answered = Followup(
         member=inquiry.member,
         question=inquiry.question,
