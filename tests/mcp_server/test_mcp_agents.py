@@ -87,9 +87,12 @@ def test_a_programs_sub_agents_keep_the_openings_blind(agents, program, council)
     def convener(chat):
         yield from find_tools(chat)
         text = yield use(chat, "convene", **SMALL, sub_agents=True)
+        started = []
         while status_of(text) == "waiting":
             errand = re.search(r"^Call the council server's .*", text, re.M)[0]
-            yield from HOSTS[program].delegate([(errand.replace("ID", one), None) for one in delegated(text)])
+            if new := [one for one in delegated(text) if one not in started]:
+                started += new
+                yield from HOSTS[program].delegate([(errand.replace("ID", one), None) for one in new])
             text = yield use(chat, "result", run=run_of(text))
         return text
 
