@@ -20,6 +20,7 @@ from council_graph.mcp.standing import FOLLOWUP, receipt, standing
 from council_graph.mcp.words import about, say
 from council_graph.memory.listing import list_decisions
 from council_graph.memory.outcomes import outcome
+from council_graph.memory.track import track_record
 from council_graph.paths import store_home
 from council_graph.report.formats import render
 from council_graph.report.listing import render_rows
@@ -36,7 +37,7 @@ Files = Annotated[list[str] | None, about("files")]
 Sources = Annotated[list[SourceText] | None, about("sources")]
 SubAgents = Annotated[bool, about("sub_agents")]
 Page = Annotated[int, Field(ge=1), about("page")]
-Format = Literal["verdict", "markdown", "html", "json", "discord"]
+Format = Literal["verdict", "markdown", "html", "json", "discord", "adr"]
 
 
 class Answer(BaseModel):
@@ -113,6 +114,7 @@ class Tools:
         run: RunId,
         part: Annotated[str, about("part")] = "",
         format: Annotated[Format, about("format")] = "verdict",
+        verdict_only: Annotated[bool, about("verdict_only")] = False,
         page: Page = 1,
     ) -> str | Image:
         if part:
@@ -127,7 +129,8 @@ class Tools:
         saved = (found := self._find(run)).result()
         if format == "verdict" or not (saved and saved.verdict):
             return standing(found, saved, page=page)
-        return page_of(render(saved, format), page, f'result(run="{found.id}", format="{format}"')
+        call = f'result(run="{found.id}", format="{format}"{", verdict_only=true" if verdict_only else ""}'
+        return page_of(render(saved, format, verdict_only), page, call)
 
     async def followup(
         self,
@@ -161,10 +164,13 @@ class Tools:
         self,
         words: Annotated[str, about("words")] = "",
         due: Annotated[bool, about("due")] = False,
+        record: Annotated[bool, about("record")] = False,
     ) -> str:
+        if record:
+            return (await in_thread(track_record)).to_markdown()
         rows = await in_thread(lambda: list_decisions(words, due=due))
         more = say("more_rows", count=len(rows) - _MOST_ROWS) if len(rows) > _MOST_ROWS else None
-        return blocks(render_rows(rows[:_MOST_ROWS]), more) or say("no_rows")
+        return blocks(render_rows(rows[:_MOST_ROWS]), more) or say("none_due" if due else "no_rows")
 
     async def outcome(
         self,

@@ -54,7 +54,13 @@ def test_a_decision_falls_due_gets_its_outcome_and_is_recalled_only_when_asked(c
     assert run in call("list_decisions", due=True) and run in call("list_decisions", words="billing")
     assert run not in call("list_decisions", words="plums")
     assert "went badly" in call("outcome", run=run, text="We lost a day of invoices.", went="badly")
-    assert run not in call("list_decisions", due=True)
+    assert call("list_decisions", due=True) == "No decision is waiting for its outcome."
+    assert call("list_decisions", record=True) == council("list", "--record").out
+    assert call("result", run=run, format="adr") == council("show", run, "--format", "adr").out
+    assert (
+        call("result", run=run, format="markdown", verdict_only=True)
+        == council("show", run, "--verdict-only").out
+    )
     assert council("show", run, "--json").json["outcomes"][0]["text"] == "We lost a day of invoices."
     unasked = call("convene", **DECISION)
     assert f"past runs {run} look related" in unasked and "invoices" not in unasked
