@@ -8,6 +8,7 @@ from council_graph.cli.failure import complain
 from council_graph.cli.flags import text_or_stdin
 from council_graph.config.admission import Admitted
 from council_graph.memory import outcomes
+from council_graph.memory.due import due_rows
 from council_graph.memory.recall import Decision, past_decisions, with_recalled
 from council_graph.paths import store_home
 from council_graph.report.formats import render
@@ -32,7 +33,12 @@ def record_outcome(flags: Namespace) -> int:
 
 
 def remembering(admitted: Admitted, flags: Namespace) -> Admitted:
-    """Recall related decisions if asked to. If nothing was said either way, say that there are some."""
+    """Remind a person of what is due. Recall related decisions if asked to, or else say that there are some."""
+    if sys.stderr.isatty() and not flags.quiet and (due := due_rows(store_home())):
+        print(
+            f"Past decisions that wait for their outcome: {len(due)}. See: council list --due",
+            file=sys.stderr,
+        )
     recall = admitted.settings.recall
     if recall is False or (recall is None and flags.quiet):
         return admitted

@@ -17,6 +17,8 @@ _AMOUNT = re.compile(r"\d+[a-z]{0,2}|.")
 # A capital that does not begin a sentence.
 _CAPITALISED = re.compile(r"(?<=[^.?!:\s] )[A-Z]\w+|\b\w+[A-Z]\w*", re.ASCII)
 _ENDING = re.compile(r"(?:ing|e?d|e?s)$")
+# SQLite stems only English. In Greek and Cyrillic, a word's first letters do nearly as well as a stem.
+_INFLECTED, _STEM = re.compile("[\u0370-\u052f]"), 5
 _READ_CHARACTERS = 20_000
 _MOST_KEYWORDS = 60
 _NAME, _VAGUE, _PAIR, _CHARACTER = 1.45, 0.35, 0.6, 0.12
@@ -33,7 +35,7 @@ def keywords(text: str) -> list[str]:
             pairs.update(run[n : n + 2] for n in range(len(run) - 1))
             characters.update(_HAN.findall(run))
         elif found[0] not in _common("empty") and not _AMOUNT.fullmatch(found[0]):
-            words[found[0]] += 1
+            words[found[0][:_STEM] if _INFLECTED.match(found[0]) else found[0]] += 1
     most = ((words, _MOST_KEYWORDS), (pairs, 2 * _MOST_KEYWORDS), (characters, _MOST_KEYWORDS))
     return [word for counted, kept in most for word, _ in counted.most_common(kept)]
 

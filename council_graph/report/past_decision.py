@@ -21,17 +21,22 @@ def outcome_line(outcome: Outcome) -> str:
     return f"**{inline(outcome.recorded[:10])}:** {how_it_went(outcome)} {inline(outcome.text)}"
 
 
+def outcomes_told(run: ResultData | None) -> str:
+    """For a model, the latest few."""
+    return "\n".join(
+        f"Outcome, as the asker recorded it on {outcome.recorded[:10]}: {how_it_went(outcome)} "
+        + one_line(outcome.text, _PASSAGE)
+        for outcome in (run.outcomes[-_MOST_OUTCOMES:] if run else [])
+    )
+
+
 def past_decision(runs: Sequence[ResultData]) -> str:
     """`runs` are a verdict and its revisits. Their memos are left out, since those cite still older decisions."""
     lines = [f"Asked on {runs[0].created[:10]}: {one_line(runs[0].question, _PASSAGE)}"]
     for run in runs:
         if run.outcomes or run in runs[-_MOST_VERDICTS:]:
             lines += _verdict(run)
-        lines += [
-            f"Outcome, as the asker recorded it on {outcome.recorded[:10]}: {how_it_went(outcome)} "
-            + one_line(outcome.text, _PASSAGE)
-            for outcome in run.outcomes[-_MOST_OUTCOMES:]
-        ]
+        lines += outcomes_told(run).splitlines()
     if not any(run.outcomes for run in runs):
         lines.append("No outcome has been recorded.")
     return "\n".join(map(one_line, lines))

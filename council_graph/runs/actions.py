@@ -8,9 +8,11 @@ from council_graph.config.admission import Admitted
 from council_graph.config.arguments import Arguments
 from council_graph.debate.dealing import undealt
 from council_graph.debate.members import MODERATOR, slug
+from council_graph.debate.request import SourceText
 from council_graph.errors import CouncilInputError, Unguarded
 from council_graph.graph.context import RunContext, gather_context
 from council_graph.paths import store_home
+from council_graph.report.past_decision import outcomes_told
 from council_graph.report.result import Result
 from council_graph.runs import runner
 from council_graph.runs.explored import noted_paths
@@ -60,6 +62,12 @@ async def revisit(reference: str, text: str, arguments: Arguments) -> Result:
     run = _finished(reference, arguments)
     context = await _context_for(run, run.manifest(), arguments)
     earlier = await runner.debate_of(run, context)
+    if went := outcomes_told(run.verdict()):
+        sources = [
+            *(arguments.request().sources or []),
+            SourceText(name=f"outcome of run {run.id}", text=went),
+        ]
+        arguments = replace(arguments, given={**arguments.given, "sources": sources})
     admitted = await in_thread(lambda: arguments.admit(text, context.settings, earlier))
     return await runner.start(admitted, context, run.home, arguments.listener)
 

@@ -16,6 +16,7 @@ from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext
 from council_graph.graph.graph import compile_graph
 from council_graph.graph.state import Json, read
+from council_graph.report.past_decision import outcomes_told
 from council_graph.report.result import Result
 from council_graph.runs import keeping
 from council_graph.runs.checkpoints import DATABASE
@@ -103,6 +104,8 @@ async def follow_up(run: Run, text: str, member: str | None, context: RunContext
                 f"Run {run.id} has a follow-up that waits for the host. Answer it and run `council resume "
                 f"{run.id}`, or drop it with `council resume {run.id} --skip {waiting[0].id}`. Then ask again."
             )
+        assert admitted.debate.inquiry is not None
+        admitted.debate.inquiry.outcomes = outcomes_told(run.verdict())
         keeping.remember(run, context, new_followup=True)
         return await opened.with_context(admitted=admitted).advance(_input(admitted))
 

@@ -248,7 +248,7 @@ def find_run(home: Path, reference: str) -> Run:
     if not matches:
         raise CouncilInputError(
             f"No run {reference[:80]!r} in {home}. `council list` shows the runs there. For a run that began "
-            "in another project, go to that folder."
+            "in another project, go to that folder. From Python, a run is kept only if it is given a store."
         )
     return Run(home, matches[0])
 

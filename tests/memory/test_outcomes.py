@@ -48,6 +48,13 @@ def test_no_date_costs_the_verdict_or_a_call(written, kept):
     assert f"Today is {result.created[:10]}" in call.prompt
 
 
+def test_a_person_is_reminded_of_what_is_due_and_a_script_is_not(council, monkeypatch):
+    decide(QUESTION, review_on=date.today().isoformat())
+    assert council("Adopt a dog?", "--dry-run").err == ""
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True, raising=False)
+    assert "outcome: 1. See: council list --due" in council("Adopt a dog?", "--dry-run").err
+
+
 def test_a_decision_is_due_from_its_date_until_it_has_an_outcome(council):
     today = decide(QUESTION, review_on=date.today().isoformat()).run_id
     overdue = copy_of(today, "Hire a second designer?", review_on=PAST)

@@ -46,6 +46,16 @@ def test_a_recalled_outcome_is_a_source_that_can_be_quoted():
         assert (HISTORY in call.prompt) == (call.step == "moderate")
 
 
+def test_a_follow_up_and_a_revisit_know_their_own_runs_outcome():
+    past = decide(BILLING)
+    outcome(past, "Invoices were down for two days.", went="badly")
+    model = ScriptedModel(lambda call: {"evidence": [{"claim": "It failed.", "quote": "down for two days"}]})
+    assert followup(past, "Why?", model=model).followups[0].evidence[0].check == "quoted"
+    again = revisit(past, "Try again?", model=model, sources=[{"name": "log", "text": "A lock."}])
+    assert [source.name for source in again.sources] == ["new facts", "log", f"outcome of run {past.run_id}"]
+    assert all("It went badly. Invoices were down" in call.prompt for call in model.calls)
+
+
 def test_nothing_old_is_sent_unless_asked_for_but_the_command_says_that_there_is_some(council, endpoint):
     past = decide(BILLING)
     result, model = debate(None, AGAIN, store=True, **SMALL)
@@ -154,7 +164,7 @@ SUBJECTS = {
     "Should I adopt a greyhound while I live in a small flat?": "Are greyhounds happy in flats?",
     "我们应该把订单数据库迁移到云上吗？": "订单数据库要不要上云？",
     "ノートパソコンは購入とリースのどちらがいいですか。": "パソコンをリースにすべきでしょうか？",
-    "Стоит ли нанимать бухгалтера в штат?": "Когда нанимать бухгалтера?",
+    "Стоит ли нанимать бухгалтера в штат?": "Когда нанимаем бухгалтеров?",
     "क्या हमें दिल्ली में नया दफ़्तर खोलना चाहिए?": "दिल्ली में दफ़्तर कब खोलना है?",
     "Faut-il ouvrir un café près de l'université ?": "Un cafe pres de l'universite, bonne idee ?",
 }

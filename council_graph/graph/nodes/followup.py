@@ -29,7 +29,8 @@ async def followup(state: State, context: RunContext) -> Next:
     if reply is None:
         return stop(why_silent(answers, "The follow-up got no answer"), "followup")
     asked = Source(id="followup", name="the follow-up question", text=inquiry.question)
-    sources = [*debate.with_excerpts(answers.excerpts).checkable, asked]
+    since = Source(id="outcomes", name="the recorded outcome", text=inquiry.outcomes)
+    sources = [*debate.with_excerpts(answers.excerpts).checkable, asked, since]
     evidence = check_evidence(reply.evidence, sources, debate.questions)
     answered = Followup(
         member=inquiry.member,
