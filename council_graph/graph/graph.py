@@ -13,7 +13,7 @@ from council_graph.graph.nodes.followup import followup
 from council_graph.graph.nodes.intake import intake
 from council_graph.graph.nodes.map_domain import map_domain
 from council_graph.graph.nodes.moderate import dissent, moderate
-from council_graph.graph.nodes.report import halt, report
+from council_graph.graph.nodes.report import halt, report, report_in_chat
 from council_graph.graph.nodes.research import brief, research, search
 from council_graph.graph.nodes.route import route
 from council_graph.graph.nodes.sort_message import sort_message
@@ -50,7 +50,7 @@ def compile_graph(
     add(moderate, "dissent", "report")
     add(dissent, "report", fans_out=True)
     add(followup, "report")
-    add(report, END)
+    add(report_in_chat if chat else report, END)
     add(halt, "turn")
 
     # By default `invoke` runs only a few members at once, and a Runnable allows the graph only 25 steps.

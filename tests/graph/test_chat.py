@@ -59,6 +59,8 @@ def test_each_kind_of_message_costs_one_short_call_and_its_own_work(nested):
     assert chat.send("Hi!", "small_talk", reply="Hello.") == ["sort_message"]
     assert chat.reply == "Hello."
     assert chat.send(QUESTION, "question") == ["sort_message", "map_domain", "vote", "vote", "moderate"]
+    assert chat.result["verdict"]["summary"] in chat.reply
+    assert chat.result["turns"][0]["argument"] not in chat.reply
     assert chat.send("Why, PM?", "followup", member="pm") == ["sort_message", "followup"]
     assert chat.model.calls[1].member == "pm" and "Why, PM?" in chat.reply
     steps = chat.send("We now expect 5,000 users.", "facts")
