@@ -160,8 +160,8 @@ class Inquiry(BaseModel):
     id: str
     member: str
     question: str
-    # What the asker has since recorded of how the decision went.
-    outcomes: str = ""
+    # What the asker has said since the verdict: its outcomes, or a chat's earlier messages and files.
+    since: str = ""
     # What was masked or left out of the question.
     notes: list[str] = []
 

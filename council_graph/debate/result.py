@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 OTHER = "OTHER"
 NOTABLE_DROP = 3
@@ -337,3 +337,9 @@ class ResultData(BaseModel):
     revisited_by: list[str] = []
     outcomes: list[Outcome] = []
     recalled: list[str] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def undermined(self) -> bool:
+        """A follow-up has made the verdict unsafe to act on without a revisit."""
+        return any(asked.affects_verdict for asked in self.followups)

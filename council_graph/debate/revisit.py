@@ -59,4 +59,5 @@ def reopen(
             update={"proposal": debate.proposal, "concerns": [], "own_answer": None, "lookups": []}
         ),
         seats=debate.seats,
+        questions=debate.questions,
     )

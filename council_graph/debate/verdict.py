@@ -44,7 +44,7 @@ def verdict_form(debate: Debate) -> Form[VerdictReply]:
             fields.add("adopts")
     if debate.plan.earlier:
         fields |= {"what_changed", "stands"}
-    if debate.open_questions and not all(note.answers for note in debate.notes):
+    if debate.open_questions and (debate.plan.earlier or not all(note.answers for note in debate.notes)):
         fields.add("unanswered")
     choices = {
         "questions": [*debate.open_questions],

@@ -29,7 +29,7 @@ def row_of(run: Run) -> tuple[Row, ResultData | None]:
     except CouncilInputError as error:
         return row | {"question": str(error)}, None
     row |= manifest.model_dump(include={"created", "mode", "question", "revisited_by"})
-    row["undermined"] = bool(result and any(asked.affects_verdict for asked in result.followups))
+    row["undermined"] = bool(result and result.undermined)
     row["status"] = result.status if result else "interrupted"
     if row["status"] not in ("complete", "partial") and run.is_running():
         row["status"] = "running"

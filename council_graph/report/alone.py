@@ -16,6 +16,7 @@ from council_graph.report.text import blocks, inline
 from council_graph.report.verdict import Part
 
 NO_VERDICT = "The council has reached no verdict."
+_UNDERMINED = "A follow-up undermines this verdict. Revisit it before you act."
 _FIELDS = {
     *("outcome", "recommendation", "confidence", "summary", "advice", "would_overturn", "next_steps"),
     *("review_on", "dissenters", "minority_reports", "against_majority", "against_majority_reason"),
@@ -44,12 +45,12 @@ def render_alone(result: ResultData) -> str:
 
 def fields_alone(result: ResultData) -> dict[str, Any]:
     shown = {"format_version", "run_id", "created", "status", "options", "proposal", "tally", "revisited_by"}
-    undermines = any(asked.affects_verdict for asked in result.followups)
     return {
         "question": plain_title(result),
         **result.model_dump(mode="json", include=shown),
+        "warnings": [*([_UNDERMINED] if result.undermined else []), *_doubts(result)],
         "verdict": result.verdict and result.verdict.model_dump(mode="json", include=_FIELDS),
-        "warnings": [*(["A follow-up undermines this verdict."] if undermines else []), *_doubts(result)],
+        "assumed": [asked.assumption for asked in result.questions if not asked.answered],
     }
 
 

@@ -99,7 +99,7 @@ def render_followup(result: ResultData, followup: Followup, most_paragraphs: int
 
 def followup_answer(followup: Followup, most_paragraphs: int | None = None) -> str:
     return blocks(
-        paragraphs(followup.answer, most_paragraphs),
+        inert(followup.answer, most_paragraphs),
         bullets([evidence_line(item) for item in followup.evidence]),
         lookups_line(followup.lookups),
         flag_line(followup.flags),

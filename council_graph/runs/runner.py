@@ -105,7 +105,7 @@ async def follow_up(run: Run, text: str, member: str | None, context: RunContext
                 f"{run.id}`, or drop it with `council resume {run.id} --skip {waiting[0].id}`. Then ask again."
             )
         assert admitted.debate.inquiry is not None
-        admitted.debate.inquiry.outcomes = outcomes_told(run.verdict())
+        admitted.debate.inquiry.since = outcomes_told(run.verdict())
         keeping.remember(run, context, new_followup=True)
         return await opened.with_context(admitted=admitted).advance(_input(admitted))
 

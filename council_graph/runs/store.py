@@ -154,10 +154,8 @@ class Run(Folder):
             self.write(
                 "followups.json", result.model_dump_json(indent=1, include={"format_version", "followups"})
             )
-        if any(asked.affects_verdict for asked in result.followups):
-            self.write(
-                "report.md", result.to_markdown()
-            )  # or it would go on giving the verdict with no warning
+        if result.undermined:  # or the report would go on giving the verdict with no warning
+            self.write("report.md", result.to_markdown())
 
     def forget_failure(self) -> None:
         """Once the run goes on, a saved failure no longer says where it stands."""

@@ -59,8 +59,7 @@ def test_each_kind_of_message_costs_one_short_call_and_its_own_work(nested):
     assert chat.send("Hi!", "small_talk", reply="Hello.") == ["sort_message"]
     assert chat.reply == "Hello."
     assert chat.send(QUESTION, "question") == ["sort_message", "map_domain", "vote", "vote", "moderate"]
-    assert chat.result["verdict"]["summary"] in chat.reply
-    assert chat.result["turns"][0]["argument"] not in chat.reply
+    assert "**summary " in chat.reply and "argument " not in chat.reply
     assert chat.send("Why, PM?", "followup", member="pm") == ["sort_message", "followup"]
     assert chat.model.calls[1].member == "pm" and "Why, PM?" in chat.reply
     steps = chat.send("We now expect 5,000 users.", "facts")
@@ -68,6 +67,15 @@ def test_each_kind_of_message_costs_one_short_call_and_its_own_work(nested):
     assert chat.send("Danke!", "small_talk", reply="Gern.") == ["sort_message"]
     assert len(chat.model.calls[0].prompt) < 8000
     assert [message.type for message in chat.output["messages"]] == ["human", "ai"] * 5
+
+
+def test_a_follow_up_reads_the_earlier_file_that_it_is_about():
+    chat = Chat()
+    chat.send(QUESTION, "question")
+    chat.send(with_file("Look.", data=f"{NOTES} {KEY}"), "unclear")
+    chat.send("Does that file change it?", "followup", uses=["M3"])
+    prompt = chat.model.asked("followup")[0].prompt
+    assert NOTES in prompt and KEY not in prompt
 
 
 def test_a_doubt_gets_a_question_and_a_yes_carries_the_earlier_facts_and_files():

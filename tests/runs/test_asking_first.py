@@ -61,6 +61,14 @@ def test_a_quoted_assumption_is_neither_a_fact_nor_a_misquote():
         ]
 
 
+def test_a_revisit_keeps_the_assumptions_that_its_facts_leave_open():
+    waiting, model = debate(asking(moderate={"unanswered": ["Q2"]}), store=True, **SMALL)
+    again = revisit(resume(waiting, skip="questions", model=model), ANSWER, model=model)
+    assert again.status == "complete" and [asked.answered for asked in again.questions] == [True, False]
+    assert "**Assumed:** Nobody on your team" in again.to_markdown()
+    assert QUESTIONS[1]["assumption"] in again.to_json(verdict_only=True)
+
+
 def test_an_answer_reframes_the_debate_and_can_be_quoted():
     quoting = {"evidence": [{"claim": "It is busy.", "source": "S1", "quote": ANSWER}]}
     waiting, model = debate(asking(["Q2"], realist=quoting), store=True, **SMALL)

@@ -120,6 +120,7 @@ def test_a_followup_that_undermines_the_verdict_says_so_above_it(council, endpoi
     assert f"council revisit {run}" in council("followup", run, NOTE, *endpoint.flags).out
     asked = council("show", run, "--json").json["followups"]
     assert [each["affects_verdict"] for each in asked] == [False, True]
+    assert council("show", "last", "--json").json["undermined"] is True
     shown = [council("show", run, "--format", form).out for form in ("markdown", "html", "discord")]
     for report in (*shown, (workspace / f".council/runs/{run}/report.md").read_text()):
         assert (

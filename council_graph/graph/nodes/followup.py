@@ -29,7 +29,7 @@ async def followup(state: State, context: RunContext) -> Next:
     if reply is None:
         return stop(why_silent(answers, "The follow-up got no answer"), "followup")
     asked = Source(id="followup", name="the follow-up question", text=inquiry.question)
-    since = Source(id="outcomes", name="the recorded outcome", text=inquiry.outcomes)
+    since = Source(id="since", name="what was said since the verdict", text=inquiry.since)
     sources = [*debate.with_excerpts(answers.excerpts).checkable, asked, since]
     evidence = check_evidence(reply.evidence, sources, debate.questions)
     answered = Followup(

@@ -71,7 +71,7 @@ async def sort_message(state: State, context: RunContext) -> Next:
     if debate and kind == "go_on":
         return go_on(debate, Told(), context)
 
-    used = [said for said in earlier if said.id in (sorted_as.uses or ()) and kind != "followup"]
+    used = [said for said in earlier if said.id in (sorted_as.uses or ())]
     carried, missed = await in_thread(lambda: as_sources(used, limit))
     request = with_defaults(given.request.model_copy(update={"action": _ACTIONS[kind]}), context.defaults)
     held = None if kind == "question" else debate
@@ -90,7 +90,10 @@ async def sort_message(state: State, context: RunContext) -> Next:
         earlier=debate,
         notes=missed + remarks,
     )
-    return await begin(await in_thread(admitting), context)
+    admitted = await in_thread(admitting)
+    if inquiry := admitted.debate.inquiry:
+        inquiry.since = "\n\n".join(f"{said.name}:\n{said.text}" for said in admitted.request.sources or [])
+    return await begin(admitted, context)
 
 
 async def _sort(
