@@ -103,9 +103,7 @@ def _answer(waiting: Result, arguments: Arguments, flags: Namespace) -> int:
         answers = put_questions(waiting.requests[0].questions)
     except KeyboardInterrupt:
         print(file=sys.stderr)
-        complain(
-            f"Interrupted. To answer the questions afresh: {resume_command(run.id, flags)}"
-        )
+        complain(f"Interrupted. To answer the questions afresh: {resume_command(run.id, flags)}")
         raise
     # The files among the first command's arguments are sources already.
     given = {key: value for key, value in arguments.given.items() if key in RunArguments.__optional_keys__}
