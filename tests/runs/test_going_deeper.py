@@ -141,7 +141,7 @@ def test_a_followups_evidence_is_checked():
 
 def test_a_followup_comes_out_in_every_format(council, endpoint):
     debate("duel", store=True)
-    endpoint.script = lambda call: {"argument": "\n".join(f"Point {n}." for n in range(7))}
+    endpoint.script = lambda call: {"argument": "\n\n".join(f"Point {n}." for n in range(7))}
     out = {
         name: council("followup", "last", f"In {name}?", "--format", name, *endpoint.flags).out
         for name in ("markdown", "discord", "html", "json")
