@@ -11,7 +11,7 @@ from langgraph.types import Command
 from PIL import Image
 from scripted import ScriptedModel
 
-from council_graph import CouncilRunError, build_graph
+from council_graph import CouncilInputError, CouncilRunError, build_graph
 
 SAMPLES = Path(__file__).parents[1] / "sources/samples"
 NOTES = "Writes peak at 40 a second."
@@ -76,6 +76,15 @@ def test_a_follow_up_reads_the_earlier_file_that_it_is_about():
     chat.send("Does that file change it?", "followup", uses=["M3"])
     prompt = chat.model.asked("followup")[0].prompt
     assert NOTES in prompt and KEY not in prompt
+
+
+def test_earlier_messages_past_the_limit_are_not_sent_with_a_follow_up():
+    chat = Chat(max_source_chars=1000)
+    chat.send(QUESTION, "question")
+    chat.send(f"{KEY} {'word ' * 500}", "unclear")
+    with pytest.raises(CouncilInputError, match="limit"):
+        chat.send("Does that change it?", "followup", uses=["M3"])
+    assert chat.model.asked("followup") == []
 
 
 def test_a_doubt_gets_a_question_and_a_yes_carries_the_earlier_facts_and_files():

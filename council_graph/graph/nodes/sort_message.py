@@ -92,7 +92,9 @@ async def sort_message(state: State, context: RunContext) -> Next:
     )
     admitted = await in_thread(admitting)
     if inquiry := admitted.debate.inquiry:
-        inquiry.since = "\n\n".join(f"{said.name}:\n{said.text}" for said in admitted.request.sources or [])
+        since = admitted.request.sources or []
+        number_sources(since, admitted.debate.sources, text, limit)  # far past the limit, nothing was masked
+        inquiry.since = "\n\n".join(f"{said.name}:\n{said.text}" for said in since)
     return await begin(admitted, context)
 
 
