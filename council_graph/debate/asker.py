@@ -52,6 +52,11 @@ def with_additions(debate: Debate, additions: Sequence[Addition], limit: int = s
     return debate.model_copy(update={"sources": sources, "notes": notes})
 
 
+def caught_up(debate: Debate, stored: Sequence[Addition]) -> Debate:
+    """With those of a run's stored notes that its state does not have yet."""
+    return with_additions(debate, stored[len(debate.notes) :])
+
+
 def moment(debate: Debate, step_is_over: bool = False) -> str:
     """Where the debate stands, in words. A step can be over though some of its turns are not in the state."""
     if not debate.steps_held:

@@ -38,9 +38,9 @@ def now() -> str:
     return datetime.now().astimezone().isoformat()
 
 
-def require_text(text: str, what: str) -> str:
+def require_text(text: str, what: str, hint: str = "Say what the council should consider.") -> str:
     if not text.strip(" \t\r\n\ufeff\u200b\u3000\xa0"):
-        raise CouncilInputError(f"The {what} is empty. Say what the council should consider.")
+        raise CouncilInputError(f"The {what} is empty. {hint}")
     # A lone surrogate, from bytes that were not text, could be neither sent nor stored.
     return text.strip().encode(errors="replace").decode()
 

@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langgraph.types import StateSnapshot
 
 from council_graph.concurrency import in_thread, run_blocking
-from council_graph.debate.asker import with_additions
+from council_graph.debate.asker import caught_up
 from council_graph.debate.record import Debate
 from council_graph.errors import CouncilInputError
 from council_graph.graph.context import RunContext
@@ -50,8 +50,7 @@ async def _with_notes(work: Work, given: Any, context: RunContext) -> Next:
     """A node sees the notes that the state lacks. Unless it is one task of many, it also writes them there."""
     if not context.additions or not (given.get("debate") or given.get("plan")):
         return await work(given, context)
-    debate = given.get("debate") or read(given)
-    debate = with_additions(debate, context.additions[len(debate.notes) :])
+    debate = caught_up(given.get("debate") or read(given), context.additions)
     if given.get("debate"):
         return await work({**given, "debate": debate}, context)
     added = debate.model_dump(mode="json", include={"sources", "notes"})

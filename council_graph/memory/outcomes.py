@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from council_graph.config.arguments import Arguments, RunArguments
-from council_graph.debate.planning import now
+from council_graph.debate.planning import now, require_text
 from council_graph.debate.result import Outcome, Went
 from council_graph.errors import CouncilInputError, unknown
 from council_graph.paths import store_home
@@ -52,10 +52,10 @@ def outcome(
 
 
 def _checked(text: object) -> str:
-    if not isinstance(text, str) or not text.strip(" \t\r\n\ufeff\u200b\u3000\xa0"):
-        raise CouncilInputError("The outcome is empty. Say what happened, in a sentence or two.")
+    text = text if isinstance(text, str) else ""
+    cleaned = require_text(text, "outcome", "Say what happened, in a sentence or two.")
     if len(text) > MOST_CHARACTERS:
         raise CouncilInputError(
             f"The outcome has {len(text):,} characters, over the limit of {MOST_CHARACTERS:,}. Shorten it."
         )
-    return text.strip().replace("\r\n", "\n").encode(errors="replace").decode()
+    return cleaned.replace("\r\n", "\n")

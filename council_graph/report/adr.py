@@ -4,12 +4,10 @@ import json
 import re
 
 from council_graph.debate.result import OTHER, Outcome, ResultData, Verdict
-from council_graph.report.alone import NO_VERDICT, cautions
-from council_graph.report.asker import assumed
+from council_graph.report.alone import NO_VERDICT, cautions, notes_alone
 from council_graph.report.markdown import plain_title, proposal, title
-from council_graph.report.memo import count_of, dissent_of, memo_of
+from council_graph.report.memo import count_of, memo_of
 from council_graph.report.past_decision import outcome_line
-from council_graph.report.phrases import Phrases
 from council_graph.report.prose import inert
 from council_graph.report.text import blocks, bullets, inline, one_line, paragraphs
 from council_graph.report.verdict import NO_SIDE, Part
@@ -82,11 +80,7 @@ def _confirmation(verdict: Verdict) -> str:
 
 def _more(result: ResultData, verdict: Verdict, verdict_only: bool) -> str:
     memo = None if verdict_only else memo_of(result)
-    notes = (
-        memo.notes
-        if memo
-        else [Part("Assumed", assumed(result), 0), *dissent_of(verdict, Phrases.of(result))]
-    )
+    notes = memo.notes if memo else notes_alone(result, verdict)
     revisits = f" It revisits run {inline(result.revisit.of)}." if result.revisit else ""
     origin = f"Written by AI models, in run {inline(result.run_id)} of Council Graph.{revisits}"
-    return blocks(count_of(result, dated=False), *(note.text for note in notes if note.items), origin)
+    return blocks(count_of(result, dated=False), *(note.text for note in notes), origin)

@@ -24,12 +24,16 @@ _FIELDS = {
 
 
 def memo_alone(result: ResultData) -> Memo | None:
-    verdict, say = result.verdict, Phrases.of(result)
+    verdict = result.verdict
     if verdict is None:
         return None
-    notes = [Part("Assumed", assumed(result), 0), *dissent_of(verdict, say)]
     advice = inert(verdict.advice) if verdict.advice else _in_place_of_a_memo(verdict)
-    return Memo(advice, count_of(result), [note for note in notes if note.items], above=cautions(result))
+    return Memo(advice, count_of(result), notes_alone(result, verdict), above=cautions(result))
+
+
+def notes_alone(result: ResultData, verdict: Verdict) -> list[Part]:
+    notes = [Part("Assumed", assumed(result), 0), *dissent_of(verdict, Phrases.of(result))]
+    return [note for note in notes if note.items]
 
 
 def cautions(result: ResultData) -> str:

@@ -11,7 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import StateSnapshot
 
-from council_graph.debate.asker import with_additions
+from council_graph.debate.asker import caught_up
 from council_graph.debate.events import CouncilEvent, Noted
 from council_graph.debate.outcome import conclude
 from council_graph.debate.record import Debate
@@ -95,8 +95,7 @@ class OpenRun:
             requests = [
                 asked if asked.kind == "user" else self.mailbox.noting_stale(asked) for asked in pending
             ]
-            debate = read(snapshot.values)
-            debate = with_additions(debate, self.context.additions[len(debate.notes) :])
+            debate = caught_up(read(snapshot.values), self.context.additions)
             return Result.model_validate({**dict(conclude(debate, "waiting")), "requests": requests})
         if not snapshot.values.get("council_result"):
             raise self.run.damaged(DATABASE, "it has neither a verdict nor a next step")

@@ -9,7 +9,7 @@ from langgraph.types import Command, StateSnapshot
 from council_graph.concurrency import in_thread
 from council_graph.config.admission import Admitted, admit
 from council_graph.config.notes import Told, admit_note
-from council_graph.debate.asker import moment, with_additions
+from council_graph.debate.asker import caught_up, moment, with_additions
 from council_graph.debate.record import Debate
 from council_graph.debate.request import Request
 from council_graph.errors import CouncilInputError
@@ -87,7 +87,7 @@ def _take_note(opened: OpenRun, snapshot: StateSnapshot, told: Told, all_answere
     debate = read(snapshot.values)
     if debate.judgement:
         raise too_late(run)
-    debate = with_additions(debate, stored_notes(run)[len(debate.notes) :])
+    debate = caught_up(debate, stored_notes(run))
     due = (snapshot.values.get("retry_from"),) if "halt" in snapshot.next else snapshot.next
     when, answering = moment(debate, step_is_over=all_answered or "moderate" in due), "ask_user" in due
     if added := admit_note(told, debate, opened.context.settings, when, answering):

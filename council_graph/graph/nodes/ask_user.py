@@ -21,11 +21,15 @@ _CANNOT_WAIT = (
 )
 
 
+def can_wait() -> bool:
+    return bool(get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER))
+
+
 async def ask_user(state: State, context: RunContext) -> Next:
     debate = read(state)
     if debate.has_answers:  # a stored run gets them as a note
         return go("map_domain")
-    if not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):
+    if not can_wait():
         note(debate, _CANNOT_WAIT)
         return go("route", notices=[Notice(text=_CANNOT_WAIT)])
     questions = [asked.model_dump(exclude={"answered"}) for asked in debate.questions]

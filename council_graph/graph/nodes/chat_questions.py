@@ -5,15 +5,13 @@ from dataclasses import replace
 from functools import wraps
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
-from langgraph.config import get_config
-from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 
 from council_graph.config.notes import Told, admit_note
 from council_graph.debate.asker import moment, with_additions
 from council_graph.debate.record import Debate
 from council_graph.debate.result import Asked
 from council_graph.graph.context import RunContext
-from council_graph.graph.nodes.ask_user import ask_user
+from council_graph.graph.nodes.ask_user import ask_user, can_wait
 from council_graph.graph.nodes.map_domain import map_domain
 from council_graph.graph.state import AUTHOR, Next, State, go
 from council_graph.report.text import blocks, bullets, inline
@@ -22,7 +20,7 @@ from council_graph.report.text import blocks, bullets, inline
 @wraps(map_domain)
 async def map_domain_in_chat(state: State, context: RunContext) -> Next:
     onward = await map_domain(state, context)
-    if onward.goto != "ask_user" or not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):
+    if onward.goto != "ask_user" or not can_wait():
         return onward
     questions = [Asked.model_validate(asked) for asked in (onward.update or {})["questions"]]
     lines = [f"{inline(asked.text)} Otherwise it assumes: {inline(asked.assumption)}" for asked in questions]
