@@ -5,7 +5,6 @@ from argparse import Namespace
 from council_graph.cli.flags import arguments_from, text_or_stdin
 from council_graph.cli.output import check_destination
 from council_graph.cli.questions import asks_by_default
-from council_graph.cli.remembering import remembering
 
 
 def convene(flags: Namespace) -> int:
@@ -16,6 +15,8 @@ def convene(flags: Namespace) -> int:
     piped = "-" if flags.question == "-" else None
     check_destination(flags, *(flags.files or []), flags.persona_file, piped)
     admitted = arguments.admit(question, settings, dry_run=flags.dry_run)
+    from council_graph.cli.remembering import remembering  # a mistyped mode need not wait for the store
+
     admitted = remembering(admitted, flags)
     if flags.dry_run:
         from council_graph.cli.dry_run import dry_run
